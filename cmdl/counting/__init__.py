@@ -1,0 +1,1 @@
+"""From a batch to counts. Every framework runs this same code, through its own `Ops`."""

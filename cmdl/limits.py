@@ -1,0 +1,20 @@
+"""The sizes past which cmdl refuses, before it allocates anything."""
+
+from cmdl.errors import CmdlError
+
+CLASSES = 1_000_000
+DENSE_CLASSES = 32_768  # a full table of 8.6 GB
+CURVE_CLASSES = 5_000
+TOP_K = 100
+KEPT_PREDICTIONS = 100_000_000
+FILE_BYTES = 4 * 2**30
+
+
+def refuse_above(limit: int, amount: int, what: str, fix: str) -> None:
+    if amount > limit:
+        raise CmdlError(f"{amount:,} {what} are over the limit of {limit:,}. {fix}")
+
+
+def check_kept(count: int) -> None:
+    fix = "Turn keep_predictions off: the counts do not need it."
+    refuse_above(KEPT_PREDICTIONS, count, "kept predictions", fix)
