@@ -1,0 +1,1 @@
+"""Pictures. Importing anything from here loads matplotlib, but never pyplot."""

@@ -1,0 +1,1 @@
+"""From counts to scores. Every formula also takes a stack of tables, for resampling."""

@@ -1,0 +1,183 @@
+"""Confidence intervals from the counts alone."""
+
+from collections.abc import Callable, Iterator, Sequence
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cmdl.counting.cells import Cells, sum_by
+from cmdl.counting.codes import Note
+from cmdl.counting.counts import Counts
+from cmdl.counting.spec import Spec
+from cmdl.errors import CmdlError
+from cmdl.progress import progress
+from cmdl.scoring import histograms
+from cmdl.scoring.histograms import AREAS
+from cmdl.scoring.rates import Values, divide
+from cmdl.scoring.scores import Scores, is_proportion, split_name
+
+RESAMPLES = 1000
+_VALUES_AT_ONCE = 2**21
+_CURVE_GROUPS = 64
+
+
+class Interval(NamedTuple):
+    """Floats for a score, and arrays for a per-class rate."""
+
+    low: Any
+    high: Any
+
+
+def obstacle(counts: Counts) -> str | None:
+    """Why intervals and tests do not apply to these counts, if they do not."""
+    if counts.table("matrix").weighted:
+        return "weighted sums do not say how many samples there were"
+    if counts.has_note(Note.GROUPED):
+        return "the pixels or tokens of one input are not independent samples"
+    return None
+
+
+def wilson(hits: Any, trials: Any, level: float = 0.95) -> Interval:
+    z = NormalDist().inv_cdf(0.5 + level / 2)
+    share = divide(hits, trials)
+    reach = z * np.sqrt(trials * share * (1 - share) + z * z / 4)
+    low, high = ((hits + z * z / 2 + side * reach) / (trials + z * z) for side in (-1, 1))
+    return Interval(np.clip(low, 0, share), np.clip(high, share, 1))
+
+
+def around(estimate: Any, draws: Values, level: float) -> Interval:
+    """The spread of the draws about the estimate, widened against their bias.
+
+    With few samples per class a macro average is biased by about its standard error, and plain
+    percentiles would double that bias.
+    """
+    draws = np.where(np.isnan(draws), estimate, draws)
+    centre = draws.mean(0)
+    bias = centre - estimate
+    low, high = np.quantile(draws, [0.5 - level / 2, 0.5 + level / 2], axis=0) - centre + estimate
+    return Interval(low - np.fmax(bias, 0), high - np.fmin(bias, 0))
+
+
+def redraw(values: Values, times: int, rng: np.random.Generator) -> Values:
+    """Multinomial resamples of counts, along the last axis."""
+    totals = values.sum(-1)
+    shares = values / np.maximum(totals, 1)[..., None]
+    return rng.multinomial(totals, shares, (times, *values.shape[:-1]))
+
+
+def in_rounds(resamples: int, values_each: int) -> Iterator[int]:
+    """How many resamples to hold at a time."""
+    step = max(_VALUES_AT_ONCE // max(values_each, 1), 1)
+    with progress("Resampling", resamples, quiet=resamples < 4 * step) as advance:
+        for done in range(0, resamples, step):
+            yield min(step, resamples - done)
+            advance(step)
+
+
+def affordable(spec: Spec, names: Sequence[str]) -> list[str]:
+    """The scores that get an interval unasked: an area's takes a bootstrap for each class."""
+    return [name for name in names if spec.size <= 100 or split_name(name)[1] not in AREAS]
+
+
+def bootstrap(
+    scores: Scores, measure: Callable[[Any], Values], resamples: int, rng: np.random.Generator
+) -> Values:
+    """`measure` of each resampled matrix. In multilabel each label is resampled by itself."""
+    spec, draws = scores.spec, []
+    for times in in_rounds(resamples, len(scores.counts.table("matrix").keys) + 8 * spec.size):
+        names = (name for name in ("matrix", "exact", "ranks") if name in spec.shapes)
+        tables = {name: _redraw_table(scores, name, times, rng) for name in names}
+        draws.append(measure(type(scores)(spec, Counts(tables, {}))))
+    return np.concatenate(draws)
+
+
+def _redraw_table(scores: Scores, name: str, times: int, rng: np.random.Generator) -> Cells:
+    spec, cells = scores.spec, scores.counts.table(name)
+    shape = spec.shapes[name]
+    if len(shape) == 3:
+        keys = np.ravel_multi_index(np.indices((spec.size, 2, 3)), shape).reshape(spec.size, 6)
+        values = redraw(cells.dense(int(np.prod(shape)))[keys], times, rng)
+        return Cells(keys.reshape(-1), values.reshape(times, -1))
+    counted = cells.where(cells.keys < (2 if name == "exact" else spec.size * shape[1]))
+    return Cells(counted.keys, redraw(counted.values, times, rng))
+
+
+def _check(scores: Scores, level: float, resamples: int) -> None:
+    if not 0 < level < 1 or resamples < 2:
+        raise CmdlError("level lies between 0 and 1, such as 0.95, and resamples is at least 2.")
+    if reason := obstacle(scores.counts):
+        raise CmdlError(f"No interval applies, because {reason}.")
+
+
+def of_scores(
+    scores: Scores,
+    names: Sequence[str],
+    level: float = 0.95,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> dict[str, Interval]:
+    """Wilson's interval for each proportion, and one shared bootstrap for the rest."""
+    _check(scores, level, resamples)
+    estimates = {name: float(scores.value(name)) for name in names}
+    found: dict[str, Interval] = {}
+    for name, estimate in estimates.items():
+        if np.isnan(estimate):
+            found[name] = Interval(np.nan, np.nan)
+        elif (fraction := scores.proportion(name)) is not None:
+            found[name] = wilson(*fraction, level)
+        elif split_name(name)[1] in (*AREAS, "calibration_error"):
+            found[name] = _of_curve(scores, name, level, resamples, np.random.default_rng(seed))
+    if rest := [name for name in estimates if name not in found]:
+
+        def measure(resampled: Scores) -> Values:
+            return np.stack([resampled.value(name) for name in rest], -1)
+
+        draws = bootstrap(scores, measure, resamples, np.random.default_rng(seed))
+        for name, column in zip(rest, draws.T, strict=True):
+            found[name] = around(estimates[name], column, level)
+    return {name: Interval(*map(float, _possible(name, found[name]))) for name in names}
+
+
+def of_classes(
+    scores: Scores, rate: str, level: float = 0.95, resamples: int = RESAMPLES, seed: int = 0
+) -> Interval:
+    _check(scores, level, resamples)
+    if is_proportion(rate):
+        return wilson(*scores.class_fraction(rate), level)
+    estimate, rng = scores.per_class(rate), np.random.default_rng(seed)
+    if rate in AREAS:
+        ranked = map(scores.histograms.ranked, range(scores.spec.size))
+        shifts = np.stack([_area_shifts(rate, each, resamples, rng) for each in ranked], -1)
+        return _possible(rate, around(estimate, estimate + shifts, level))
+    draws = bootstrap(scores, lambda resampled: resampled.per_class(rate), resamples, rng)
+    return _possible(rate, around(estimate, draws, level))
+
+
+def _possible(name: str, interval: Interval) -> Interval:
+    low = -np.inf if name == "cost" else -1 if "kappa" in name or name == "mcc" else 0
+    high = np.inf if name == "cost" or "likelihood" in name else 1
+    return Interval(*(np.clip(end, low, high) for end in interval))
+
+
+def _of_curve(
+    scores: Scores, name: str, level: float, resamples: int, rng: np.random.Generator
+) -> Interval:
+    average, base = split_name(name)
+    estimate, source = scores.value(name), scores.histograms
+    if base in AREAS:
+        parts = source.parts(base, average, scores.spec.positive)
+        shifts = sum(w * _area_shifts(base, source.ranked(at), resamples, rng) for w, at in parts)
+        return around(estimate, estimate + shifts, level)
+    confidence, no, yes = source.calibration_table(histograms.CALIBRATION_BINS)
+    drawn = np.split(redraw(np.concatenate([no, yes]), resamples, rng), 2, -1)
+    return around(estimate, histograms.calibration_error(confidence, *drawn), level)
+
+
+def _area_shifts(name: str, ranked: Values, resamples: int, rng: np.random.Generator) -> Values:
+    """How far resampling moves an area. Merging neighbouring bins keeps that, and is quicker."""
+    shares_below = (ranked.cumsum(1) - ranked) / np.maximum(ranked.sum(1, keepdims=True), 1)
+    groups = (shares_below * _CURVE_GROUPS).astype(np.int64).sum(0)
+    merged = np.concatenate([sum_by(groups, side, 2 * _CURVE_GROUPS + 1) for side in ranked])
+    area = AREAS[name]
+    return area(*np.split(redraw(merged, resamples, rng), 2, -1)) - area(*np.split(merged, 2))
