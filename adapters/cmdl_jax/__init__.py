@@ -1,0 +1,1 @@
+"""cmdl's JAX adapter. Users import it as `cmdl.jax`."""

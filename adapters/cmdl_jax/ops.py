@@ -1,0 +1,34 @@
+"""The counting operations in JAX."""
+
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+
+from cmdl.counting.ops import Ops
+
+
+class JaxOps(Ops):
+    xp = jnp
+
+    def integer(self, x: Array) -> Array:
+        if x.dtype.itemsize == 8:  # with 64-bit types on, a huge label must not wrap into range
+            x = jnp.where(
+                (x > 2**31 - 1) | (x < -(2**31 - 1) * (x.dtype.kind != "u")), 2**31 - 1, x
+            )
+        return x.astype(jnp.int32)
+
+    def real(self, x: Array) -> Array:
+        return x if x.dtype == jnp.float64 else x.astype(jnp.float32)
+
+    def constant(self, values: Any, like: Array) -> Array:
+        return jnp.asarray(values, like.dtype)
+
+    def pick(self, rows: Array, columns: Array) -> Array:
+        return jnp.take_along_axis(rows, columns[:, None], 1, mode="clip")[:, 0]
+
+    def positions(self, count: int, like: Array) -> Array:
+        return jnp.arange(count, dtype=jnp.int32)
+
+
+JAX = JaxOps()

@@ -1,0 +1,1 @@
+"""cmdl's Keras adapter. Users import it as `cmdl.keras`."""

@@ -1,0 +1,145 @@
+"""Counting on Keras's TensorFlow backend: traced into the step, on each replica."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import tensorflow as tf
+
+from cmdl.counting.counts import Columns, Counts, compact_columns, reorder
+from cmdl.counting.layout import Batch, read_layout
+from cmdl.counting.rules import Located, locate
+from cmdl.counting.spec import Spec
+from cmdl_keras import internals
+from cmdl_keras.counter import Counter
+from cmdl_keras.internals import LossCall
+from cmdl_keras.outputs import Output
+from cmdl_tensorflow.ops import TENSORFLOW
+from cmdl_tensorflow.tables import Tables, local_copies, replica_variable
+
+_KEPT = ("truth", "predicted", "confidence")
+
+
+class BackendCounter(Counter):
+    def __init__(self, model: Any, spec: Spec, output: Output) -> None:
+        super().__init__(model, spec, output)
+        spec.require_dense("Use Keras's torch backend, which holds only the cells that occur.")
+        self._strategy = model.distribute_strategy
+        # Kept predictions travel as rows of float64: the three columns, a weight and a place.
+        self._labels = spec.size if spec.multilabel else 1
+        self._no_rows = tf.zeros((0, 3 * self._labels + 2), tf.float64)
+        with self._strategy.scope():
+            self._tables = Tables(spec, output.weighted)
+            self._steps = replica_variable(tf.constant(0, tf.int64))
+            self._fresh_rows = replica_variable(self._no_rows, shape=[None, self._no_rows.shape[1]])
+        self._rows: list[list[Any]] = []
+        self._steps_drained = 0
+
+    def _locate(self, call: LossCall) -> Located:
+        batch = Batch(
+            *(x if x is None else tf.convert_to_tensor(x) for x in self.output.batch(call))
+        )
+        return locate(TENSORFLOW, self.spec, read_layout(TENSORFLOW, self.spec, batch), batch)
+
+    def _add(self, located: Located) -> None:
+        self._tables.add(located)
+        if located.kept is not None:
+            self._keep(located.kept)
+        tf.raw_ops.AssignAddVariableOp(resource=self._steps.handle, value=tf.constant(1, tf.int64))
+
+    def _keep(self, kept: dict[str, Any]) -> None:
+        context = tf.distribute.get_replica_context()
+        step = tf.raw_ops.ReadVariableOp(resource=self._steps.handle, dtype=tf.int64)
+        place = step * context.num_replicas_in_sync + tf.cast(
+            context.replica_id_in_sync_group, tf.int64
+        )
+        columns = [
+            tf.reshape(tf.cast(kept[name], tf.float64), [-1, self._labels]) for name in _KEPT
+        ]
+        ones = tf.ones_like(columns[0][:, :1])
+        weights = kept["weight"][:, None] if "weight" in kept else ones
+        rows = tf.concat([*columns, weights, ones * tf.cast(place, tf.float64)], 1)
+        earlier = tf.raw_ops.ReadVariableOp(resource=self._fresh_rows.handle, dtype=tf.float64)
+        tf.raw_ops.AssignVariableOp(
+            resource=self._fresh_rows.handle, value=tf.concat([earlier, rows], 0)
+        )
+
+    def _collect(self) -> None:
+        """Take the execution's rows out of their variable. They stay on the device."""
+        copies = local_copies(self._fresh_rows)
+        self._rows.append([copy.read_value() for copy in copies])
+        for copy in copies:
+            copy.assign(self._no_rows)
+        self._note_kept(sum(len(rows) for rows in self._rows[-1]) * self._labels)
+
+    def drain(self) -> tuple[Counts, int]:
+        counts = self._tables.read()
+        self._tables.reset(counts)
+        earlier, self._steps_drained = (
+            self._steps_drained,
+            int(local_copies(self._steps)[0].numpy()),
+        )
+        kept = self._drain_rows() if self._rows else {}
+        return Counts(counts.tables, kept), self._steps_drained - earlier
+
+    def _drain_rows(self) -> Columns:
+        local = [tf.concat(parts, 0) for parts in zip(*self._rows, strict=True)]
+        self._rows, self._kept_count = [], 0
+        spread = self._strategy.experimental_distribute_values_from_function(
+            lambda context: local[context.replica_id_in_sync_group % len(local)]
+        )
+        rows = self._strategy.gather(spread, 0).numpy()
+        parts = np.split(rows[:, :-2], 3, 1)
+        columns = {
+            n: p if self.spec.multilabel else p[:, 0] for n, p in zip(_KEPT, parts, strict=True)
+        }
+        if self.output.weighted:
+            columns["weight"] = rows[:, -2]
+        return reorder(compact_columns(columns), rows[:, -1])
+
+    @classmethod
+    def counting_function(
+        cls, model: Any, phase: str, original: Any, counters: Sequence[Self]
+    ) -> tuple[Callable[..., Any], Callable[[LossCall], None]]:
+        calls: dict[int, list[LossCall]] = defaultdict(list)  # each replica traces in a thread
+        own_step = getattr(model, f"{phase}_step")
+        keepers = [counter for counter in counters if counter.spec.keep_predictions]
+        jit = model.jit_compile and not model.run_eagerly
+
+        def watched_step(data: Any) -> Any:
+            calls.pop(threading.get_ident(), None)
+            logs = own_step(data)
+            call = internals.only_call(calls.pop(threading.get_ident(), []))
+            found = [counter._locate(call) for counter in counters]
+            # A compiled function can return only tensors, so the tables' names become keys.
+            return logs, [
+                ({(at, a[0]): a[1:] for at, a in enumerate(f.additions)}, f.kept) for f in found
+            ]
+
+        # XLA cannot grow a variable, so with kept rows it compiles all but the storing.
+        inner = (
+            tf.function(watched_step, jit_compile=True, autograph=False)
+            if jit and keepers
+            else None
+        )
+
+        def step(data: Any) -> Any:
+            logs, found = (inner or watched_step)(data)
+            for counter, (additions, kept) in zip(counters, found, strict=True):
+                named = [(name, *addition) for (_, name), addition in additions.items()]
+                counter._add(Located(named, kept, None, None))
+            return logs
+
+        function = internals.second_function(model, phase, step, jit and not keepers)
+
+        def counted(iterator: Any) -> Any:
+            logs = function(iterator)
+            for counter in keepers:
+                counter._collect()
+            return logs
+
+        return counted if keepers else function, lambda call: calls[threading.get_ident()].append(
+            call
+        )

@@ -1,0 +1,1 @@
+"""cmdl's Lightning adapter. Users import it as `cmdl.lightning`."""

@@ -1,0 +1,1 @@
+"""cmdl's TensorFlow adapter. Users import it as `cmdl.tensorflow`."""

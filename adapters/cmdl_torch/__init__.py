@@ -1,0 +1,1 @@
+"""cmdl's PyTorch adapter. Users import it as `cmdl.torch`."""

@@ -1,0 +1,59 @@
+"""The counting operations on torch tensors. None of them waits for the device."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from cmdl.counting.ops import Ops
+
+
+class TorchOps(Ops):
+    xp = torch
+
+    def dtype(self, x: Tensor) -> str:
+        return str(x.dtype).removeprefix("torch.")
+
+    def integer(self, x: Tensor) -> Tensor:
+        return x.long()
+
+    def real(self, x: Tensor) -> Tensor:
+        return x if x.dtype == torch.float64 else x.float()
+
+    def weights(self, x: Tensor) -> Tensor:
+        return x.double() if has_float64(x.device) else x.float()
+
+    def constant(self, values: Any, like: Tensor) -> Tensor:
+        return torch.tensor(values, dtype=like.dtype).to(like.device, non_blocking=True)
+
+    def pick(self, rows: Tensor, columns: Tensor) -> Tensor:
+        return rows.gather(1, columns[:, None])[:, 0]
+
+    def positions(self, count: int, like: Tensor) -> Tensor:
+        return torch.arange(count, device=like.device)
+
+    def count(self, mask: Tensor) -> Tensor:
+        return mask.sum(-1)
+
+    def mark(self, codes: Tensor, mask: Tensor | None, code: int) -> Tensor:
+        return codes if mask is None else torch.where(mask, code, codes)
+
+    def top(self, scores: Tensor, axis: int, classes: int) -> Tensor:
+        best, where = (scores if scores.is_floating_point() else scores.float()).max(axis)
+        return where.masked_fill_(best.isnan(), classes).reshape(-1)
+
+    def bound(self, labels: Tensor, classes: int, code: int) -> Tensor:
+        if code == classes:  # -1 wraps round to the same code, which saves a kernel
+            return labels.clamp(-1, classes).remainder_(classes + 1)
+        inside = labels.clamp(0, classes - 1)
+        return inside.masked_fill_(inside != labels, code)
+
+    def cell(self, row: Tensor, column: Tensor, shape: tuple[int, ...]) -> Tensor:
+        return torch.add(column, row, alpha=shape[-1])
+
+
+def has_float64(device: torch.device) -> bool:
+    return device.type != "mps"
+
+
+TORCH = TorchOps()

@@ -1,0 +1,38 @@
+"""One score of a `ConfusionMatrixMetric`, as a metric that Lightning can log."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torchmetrics import Metric
+
+from cmdl.counting.counts import NOTHING
+from cmdl.errors import CmdlError
+from cmdl.multilabel import as_matrix
+
+
+class ScoreMetric(Metric):
+    """It has no counts of its own: it reads its parent's, and resets them."""
+
+    is_differentiable = False
+    full_state_update = False
+
+    def __init__(self, parent: Any, name: str) -> None:
+        super().__init__()
+        as_matrix(parent.spec, NOTHING).score(name)  # a mistyped name fails here
+        self.score_name = name
+        self.__dict__["parent"] = parent  # not a submodule, which would make a cycle of them
+
+    def _wrap_compute(self, compute: Callable[..., Any]) -> Callable[..., Any]:
+        return compute
+
+    def update(self, *args: Any, **kwargs: Any) -> None:
+        raise CmdlError("Update the ConfusionMatrixMetric itself. Its scores only read from it.")
+
+    def compute(self) -> torch.Tensor:
+        value = self.parent.matrix().score(self.score_name)
+        return torch.tensor(value, dtype=torch.float32, device=self.parent.device)
+
+    def reset(self) -> None:
+        if not self.parent.managed:
+            self.parent.reset()

@@ -1,0 +1,212 @@
+"""Accumulating batches of torch tensors.
+
+A small batch costs more in calls than in arithmetic, so it is only copied, and many are counted
+together. On the CPU the counting runs in NumPy, on views of the tensors.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cmdl.counting.cells import Cells
+from cmdl.counting.codes import Note
+from cmdl.counting.counts import NOTHING, Counts
+from cmdl.counting.inputs import id_array
+from cmdl.counting.layout import Batch, Layout, read_layout
+from cmdl.counting.numpy_ops import NUMPY
+from cmdl.counting.rules import locate
+from cmdl.counting.spec import Spec
+from cmdl.counting.tally import Tally, pieces
+from cmdl_torch.device_tables import DeviceTables
+from cmdl_torch.ops import TORCH
+from cmdl_torch.padding import Padding
+
+# Values in the queue, and in the largest batch that joins it. The host's fit its cache.
+_HOST_QUEUE, _HOST_SMALL = 2**16, 2**14
+_DEVICE_QUEUE, _DEVICE_SMALL = 2**24, 2**22
+_MOST_QUEUED = 256
+_MOST_ROUTES = 256
+_WIDENED = (torch.float16, torch.bfloat16)  # NumPy is slow with one and lacks the other
+
+
+class _Route(NamedTuple):
+    """How batches of one shape, type and device are handled."""
+
+    layout: Layout
+    on_host: bool
+    cost: int  # the room that one takes in the queue, or 0 if it is counted at once
+    queue_key: Any  # equal for batches that can be joined
+    copies: tuple[Callable[[Tensor], Any], ...]
+
+
+class TorchTally:
+    def __init__(self, spec: Spec, default_axis: int, start: Counts = NOTHING) -> None:
+        self.spec, self._default_axis = spec, default_axis
+        self.device: torch.device | None = None  # that of the latest batch
+        self.padding: Padding | None = None  # set while the batch at hand ends in a duplicate
+        self._routes: dict[Any, _Route] = {}
+        self.reset(start)
+
+    def reset(self, start: Counts = NOTHING) -> None:
+        self.updates = 0
+        self.synced: Counts | None = None  # the sum over ranks, while it is known to be current
+        self.order: np.ndarray[Any, Any] | None = None  # each input's place in the data set
+        self._host = Tally(self.spec, start)
+        self._on_device = DeviceTables(self._host)
+        self._form: Any = None
+        self._route: Any = None
+        self._queue: list[tuple[Any, ...]] = []
+        self._room = 0
+
+    def update(
+        self,
+        truth: Tensor,
+        pred: Tensor,
+        weight: Tensor | None = None,
+        mask: Tensor | None = None,
+        ids: Any = None,
+    ) -> None:
+        if self.padding is not None:
+            (truth, pred, weight, mask), ids = self._unpadded(Batch(truth, pred, weight, mask), ids)
+        plain = weight is None and mask is None
+        form = (
+            (pred.shape, pred.dtype, pred.device, pred.requires_grad, type(pred)),
+            (truth.shape, truth.dtype, truth.device, truth.requires_grad, type(truth)),
+            plain or [x if x is None else (x.shape, x.dtype, x.device) for x in (weight, mask)],
+        )
+        if form != self._form:
+            self._change_route(form, Batch(truth, pred, weight, mask))
+        layout, on_host, cost, _, copies = self._route
+        if ids is not None or self.spec.keep_predictions:
+            self._host.admit(layout, pred.shape, _own_copy(ids))
+        self.updates += 1
+        self.synced = None
+        if not cost:
+            self._count(layout, on_host, Batch(truth, pred, weight, mask))
+            return
+        if plain:
+            self._queue.append((copies[0](truth), copies[1](pred)))
+        else:
+            given = truth, pred, weight, mask
+            self._queue.append(
+                tuple(x if x is None else c(x) for c, x in zip(copies, given, strict=True))
+            )
+        self._room -= cost
+        if self._room <= 0:
+            self._flush()
+
+    def _change_route(self, form: Any, batch: Batch) -> None:
+        key = (*form[:2], form[2] is True or tuple(form[2]))
+        route = self._routes.get(key)
+        if route is None:
+            if len(self._routes) >= _MOST_ROUTES:
+                self._routes.clear()
+            route = self._routes[key] = self._plan(batch)
+        previous = self._route
+        if previous is None or not route.cost or route.queue_key != previous.queue_key:
+            self._flush(route)
+        self._form, self._route, self.device = form, route, batch.pred.device
+
+    def _plan(self, batch: Batch) -> _Route:
+        layout = read_layout(TORCH, self.spec, batch, self._default_axis)
+        device = batch.pred.device
+        given = [x for x in batch if x is not None]
+        on_host = all(type(x) is Tensor and x.is_cpu for x in given)
+        queue, small = (_HOST_QUEUE, _HOST_SMALL) if on_host else (_DEVICE_QUEUE, _DEVICE_SMALL)
+        values = batch.pred.numel() + batch.truth.numel()
+        if self.spec.curves or self.spec.multilabel:
+            values *= 1 if on_host else 4  # each score has several working arrays
+        cost = max(values, queue // _MOST_QUEUED) if values <= small and layout.axis != 0 else 0
+        joinable = [x if x is None else (x.shape[1:], x.dtype) for x in batch]
+        if on_host:
+            copies = tuple(_host_copier(x, at >= 2) for at, x in enumerate(batch))
+        else:
+            copies = (lambda x: x.detach().to(device, non_blocking=x.is_cpu, copy=True),) * 4
+        return _Route(layout, on_host, cost, (layout, on_host, device, joinable), copies)
+
+    def _flush(self, upcoming: _Route | None = None) -> None:
+        if self._queue:
+            route, queue, self._queue = self._route, self._queue, []
+            join = np.concatenate if route.on_host else torch.cat
+            parts = (None if part[0] is None else join(part) for part in zip(*queue, strict=True))
+            self._count(route.layout, route.on_host, Batch(*parts))
+        self._room = _HOST_QUEUE if (upcoming or self._route).on_host else _DEVICE_QUEUE
+
+    def _count(self, layout: Layout, on_host: bool, batch: Batch) -> None:
+        spec = self.spec
+        if not math.prod(batch.pred.shape):
+            return
+        if on_host:
+            for piece in pieces(spec, layout, batch):
+                self._host.add(locate(NUMPY, spec, layout, Batch(*map(host_view, piece))))
+        else:
+            self._on_device.add(locate(TORCH, spec, layout, on_device_of_pred(batch)))
+
+    def _unpadded(self, batch: Batch, ids: Any) -> tuple[Batch, Any]:
+        assert self.padding is not None
+        real, loaded = self.padding
+        if batch.pred.shape[0] != loaded or batch.truth.shape[0] != loaded:
+            note = Cells(np.array([Note.UNEVEN_PADDING]), np.array([1]))
+            self._host.absorb(Counts({"notes": note}, {}))  # raised on every rank, when read
+            return batch, ids
+        return Batch(*(x if x is None else x[:real] for x in batch)), ids if ids is None else ids[
+            :real
+        ]
+
+    def forget_device(self) -> None:
+        self.device = self._form = None
+
+    @property
+    def latest(self) -> tuple[Layout, bool]:
+        """The latest batch's layout, and whether it was on the host."""
+        return self._route.layout, self._route.on_host
+
+    def read(self) -> Counts:
+        """This rank's counts."""
+        if self._queue:
+            self._flush()
+        self._on_device.drain()
+        return self._host.read()
+
+    def absorb(self, counts: Counts) -> None:
+        self._host.absorb(counts)
+        self.synced = None
+
+    def __getstate__(self) -> Any:
+        return self.spec, self._default_axis, self.read(), self.updates
+
+    def __setstate__(self, state: Any) -> None:
+        TorchTally.__init__(self, *state[:3])
+        self.updates = state[3]
+
+
+def on_device_of_pred(batch: Batch) -> Batch:
+    device = batch.pred.device
+    return Batch(*(x if x is None else x.detach().to(device, non_blocking=x.is_cpu) for x in batch))
+
+
+def host_view(x: Any) -> Any:
+    if type(x) is not Tensor:
+        return x
+    if x.requires_grad:
+        x = x.detach()
+    return (x.float() if x.dtype in _WIDENED else x).numpy()
+
+
+def _host_copier(x: Tensor | None, may_change: bool) -> Callable[[Tensor], Any]:
+    """A copy, since the caller may reuse the tensor before the queue is counted."""
+    if x is not None and x.dtype in _WIDENED:
+        return host_view
+    if x is None or may_change or x.requires_grad:
+        return lambda x: host_view(x).copy()
+    return lambda x: x.numpy().copy()
+
+
+def _own_copy(ids: Any) -> Any:
+    if ids is None:
+        return None
+    return ids.detach().reshape(-1).clone() if isinstance(ids, Tensor) else id_array(ids)

@@ -1,0 +1,8 @@
+"""Counting inside a custom JAX loop."""
+
+from cmdl.errors import needs_extra
+
+with needs_extra("jax"):
+    from cmdl_jax.counter import ConfusionCounter
+
+__all__ = ["ConfusionCounter"]

@@ -1,0 +1,8 @@
+"""The Lightning callback."""
+
+from cmdl.errors import needs_extra
+
+with needs_extra("lightning"):
+    from cmdl_lightning.callback import ConfusionMatrixCallback
+
+__all__ = ["ConfusionMatrixCallback"]

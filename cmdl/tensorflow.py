@@ -1,0 +1,8 @@
+"""Counting inside a custom TensorFlow loop."""
+
+from cmdl.errors import needs_extra
+
+with needs_extra("tensorflow"):
+    from cmdl_tensorflow.counter import ConfusionCounter
+
+__all__ = ["ConfusionCounter"]
