@@ -1,0 +1,5 @@
+import sys
+
+from cmdl.cli import main
+
+sys.exit(main())

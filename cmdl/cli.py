@@ -1,0 +1,218 @@
+"""The `cmdl` command."""
+
+import argparse
+import json
+import os
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from cmdl.comparing.comparison import Comparison
+from cmdl.comparing.sources import LONE_SPLIT, open_group
+from cmdl.errors import CmdlError
+from cmdl.reporting.document import Printable, printable
+from cmdl.requirements import Requirement
+from cmdl.version import __version__
+
+FAILED_REQUIREMENT, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+class _Result(NamedTuple):
+    printable: Printable
+    heading: str
+    extra: dict[str, Any]
+    look_up: Callable[[str], float]
+    plot: Callable[[], Any]
+    page: Callable[[Any], Any]
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CmdlError(f"{message}. See {self.prog} --help.")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *rest, **more: _tell(f"warning: {message}")
+            return _run(_parser().parse_args(arguments))
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (ValueError, OSError, MemoryError) as error:
+        _tell(f"error: {error or type(error).__name__}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _tell(message: str) -> None:
+    print(f"cmdl: {printable(message)}", file=sys.stderr)
+
+
+def _run(args: argparse.Namespace) -> int:
+    requirements = [Requirement.parse(text) for text in args.require]
+    sources = [args.run] if args.command is _report else [args.a, *args.b]
+    for target in filter(None, [args.html, args.plot]):
+        if any(target.resolve() == Path(s).resolve() for s in [*sources, args.inputs or ""]):
+            raise CmdlError(f"{target} is an input. Write to another file.")
+    result: _Result = args.command(args)
+    failures = [found for each in requirements if (found := each.failure(result.look_up))]
+    if args.html:
+        inputs = args.inputs and np.load(args.inputs, mmap_mode="r", allow_pickle=False)
+        result.page(inputs).save(args.html)
+        _tell(f"wrote {args.html}")
+    if args.plot:
+        args.plot.parent.mkdir(parents=True, exist_ok=True)
+        result.plot().savefig(args.plot)
+        _tell(f"wrote {args.plot}")
+    if args.format == "json":
+        print(json.dumps(result.printable.to_dict() | result.extra, allow_nan=False))
+    elif args.format == "text":
+        print(f"{result.heading}{result.printable}")
+    else:
+        print(getattr(result.printable, f"to_{args.format}")(), end="")
+    for failure in failures:
+        _tell(f"requirement failed: {failure}")
+    return FAILED_REQUIREMENT if failures else 0
+
+
+def _report(args: argparse.Namespace) -> _Result:
+    runs = open_group(args.run, **_file_options(args)).runs
+    if len(runs) > 1:
+        raise CmdlError(f"{args.run} holds {len(runs)} runs. Name one, or use cmdl compare.")
+    (run,) = runs
+    record = run.find(args.split, args.epoch)
+    from_file = record.split == LONE_SPLIT
+
+    def page(inputs: Any) -> Any:
+        from cmdl.page import run_page
+
+        return run_page(run, record, inputs, args.run)
+
+    return _Result(
+        record.matrix.report(intervals=args.intervals, digits=args.digits),
+        "" if from_file else f"{printable(f'{args.run}: {record.title}')}\n\n",
+        {} if from_file else {"split": record.split, "epoch": record.epoch},
+        record.matrix.score,
+        record.matrix.plot,
+        page,
+    )
+
+
+def _compare(args: argparse.Namespace) -> _Result:
+    groups = [open_group(source, **_file_options(args)) for source in [args.a, *args.b]]
+    comparison = Comparison(groups, args.split, args.epoch, args.score)
+
+    def look_up(name: str) -> float:
+        if name == "mcnemar_p" and comparison.mcnemar_p is None:
+            raise CmdlError(f"There is no mcnemar_p. {comparison.evidence.method}")
+        if name in ("p", "mcnemar_p"):
+            return float(getattr(comparison, name))
+        if name.startswith("delta_"):
+            return comparison.difference(name.removeprefix("delta_"))
+        return float(comparison.sides[-1].values(name).mean())
+
+    return _Result(
+        comparison, "", {}, look_up, comparison.plot, lambda x: comparison.page(inputs=x)
+    )
+
+
+def _file_options(args: argparse.Namespace) -> dict[str, Any]:
+    given = {name: getattr(args, name) for name in args.file_options}
+    # Only a pairing or a page looks at single samples.
+    given["keep_predictions"] = args.command is _compare or bool(args.html)
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _commas(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",")]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="cmdl", description="Report on and compare classifiers.")
+    parser.add_argument("--version", action="version", version=f"cmdl {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="{report,compare}")
+
+    report = commands.add_parser("report", help="report on one run or predictions file")
+    report.set_defaults(command=_report)
+    report.add_argument("run", metavar="RUN", help="a run folder or a predictions file")
+    report.add_argument("--intervals", action="store_true", help="add 95%% confidence intervals")
+    report.add_argument("--digits", type=int, default=3, choices=range(1, 16), metavar="N")
+
+    compare = commands.add_parser("compare", help="say whether one run beats another")
+    compare.set_defaults(command=_compare)
+    compare.add_argument("a", metavar="A", help="a run, a predictions file or a folder of seeds")
+    compare.add_argument("b", metavar="B", nargs="+", help="one or more others")
+    compare.add_argument("--score", default="accuracy", help="the score that the verdict is on")
+
+    for command, formats in (report, ["json", "markdown", "csv"]), (compare, ["json", "markdown"]):
+        add = command.add_argument
+        add("--split", help="by default validation, or else test")
+        add("--epoch", default="last", help="a number from 0, last, best or best:SCORE")
+        add(
+            "--require",
+            action="append",
+            default=[],
+            metavar="CONDITION",
+            help='exit with status 1 unless it holds, as in "macro_f1>=0.9"',
+        )
+        add("--html", type=Path, metavar="FILE", help="write one self-contained page")
+        add("--inputs", metavar="FILE", help="a .npy file of the samples' images, for the page")
+        add("--plot", type=Path, metavar="FILE", help="write the heatmap, as .png, .pdf or .svg")
+        choice = command.add_mutually_exclusive_group()
+        for name in formats:
+            choice.add_argument(
+                f"--{name}", dest="format", action="store_const", const=name, help=f"print {name}"
+            )
+        command.set_defaults(format="text", file_options=_add_file_options(command))
+    return parser
+
+
+def _add_file_options(command: argparse.ArgumentParser) -> set[str]:
+    add = command.add_argument_group("predictions files").add_argument
+    actions = [
+        add("--truth", metavar="COLUMN", help="the true labels"),
+        add("--pred", metavar="COLUMN", help="the predicted labels"),
+        add("--scores", type=_commas, metavar="COLUMN,...", help="the scores"),
+        add("--ids", metavar="COLUMN", help="the sample ids, for pairing"),
+        add("--weight", metavar="COLUMN", help="the sample weights"),
+        add("--classes", type=_commas, metavar="NAME,...", help="the classes, in order"),
+        add(
+            "--ignore",
+            dest="ignore_index",
+            type=_commas,
+            metavar="LABEL,...",
+            help="true labels to leave out",
+        ),
+        add("--positive", metavar="NAME", help="the positive one of two classes"),
+        add(
+            "--logits",
+            dest="from_logits",
+            action="store_const",
+            const=True,
+            help="scores are logits",
+        ),
+        add(
+            "--probabilities",
+            dest="from_logits",
+            action="store_const",
+            const=False,
+            help="scores are probabilities",
+        ),
+        add(
+            "--threshold",
+            type=float,
+            metavar="P",
+            help="the probability above which a score is positive",
+        ),
+        add("--top-k", type=int, metavar="K", help="add top-k accuracy"),
+        add("--curves", action="store_true", help="add ROC, precision-recall and calibration"),
+        add("--multilabel", action="store_true", help="each sample has a 0 or 1 for each label"),
+        add("--encoding", help="the text's encoding, if it is not UTF-8"),
+    ]
+    return {action.dest for action in actions}

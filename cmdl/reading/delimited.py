@@ -1,0 +1,229 @@
+"""CSV and TSV, as programs, spreadsheets and people save them."""
+
+import csv
+import itertools
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cmdl.errors import CmdlError
+from cmdl.progress import progress
+from cmdl.reading.columns import Roles, Table, Wanted, find_roles, has_truth, key, no_truth
+from cmdl.reading.values import THOUSANDS_OR_DECIMAL
+
+_SEPARATORS = ",;\t| "
+_HEAD_LINES = 200  # the header is among these, and they show how numbers are written
+
+
+class _Header(NamedTuple):
+    line: int
+    separator: str
+    names: list[str]
+    roles: Roles
+
+
+def read(path: Path, wanted: Wanted, encoding: str) -> Table:
+    with path.open(encoding=encoding) as file:
+        head = list(itertools.islice(file, _HEAD_LINES))
+    if any("\0" in line for line in head):
+        raise UnicodeError("it holds zero bytes")
+    header = _find_header(head, wanted)
+    roles, width = header.roles, len(header.names)
+    sample = [
+        row for line in head[header.line :] if len(row := _split(line, header.separator)) >= width
+    ]
+    decimal_comma = _has_decimal_commas(sample, header)
+    labels = [roles.truth]
+    if roles.pred is not None and not any(
+        re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", row[roles.pred]) for row in sample
+    ):
+        labels.append(roles.pred)
+
+    def parse(types: dict[int, str]) -> Any:
+        return _parse(
+            path, encoding, header, decimal_comma, dict.fromkeys(labels, "category") | types
+        )
+
+    frame = parse({})
+    if roles.ids is not None and frame[roles.ids].dtype.kind == "f":  # a float would round long ids
+        frame = parse({roles.ids: "str"})
+
+    def place_in_frame(row: int) -> str:
+        return (
+            f"line {next(itertools.islice(_line_numbers(path, encoding, header), row, None), '?')}"
+        )
+
+    rows = np.flatnonzero(~_without_data(frame, header))
+    frame = frame.iloc[rows] if len(rows) < len(frame) else frame
+    if len(surplus := np.flatnonzero(~_blank(frame[width]))):
+        raise _too_many_values(place_in_frame(rows[surplus[0]]), header)
+    columns = {at: frame[at] for at in range(width)}
+    return Table(header.names, roles, columns, lambda row: place_in_frame(rows[row]), decimal_comma)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    try:
+        return [
+            cell.strip()
+            for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        ]
+    except csv.Error:
+        return []
+
+
+def _find_header(head: list[str], wanted: Wanted) -> _Header:
+    """The line that names the most roles. A title above it may name some, too."""
+    found: list[_Header] = []
+    errors: list[CmdlError] = []
+    for number, line in enumerate(head, 1):
+        for separator in _SEPARATORS:
+            names = _split(line, separator)
+            if has_truth(names, wanted) and (
+                separator != " " or not re.search("[,;\t|]", "".join(head))
+            ):
+                try:
+                    found.append(_Header(number, separator, names, find_roles(names, wanted)))
+                except CmdlError as error:
+                    errors.append(CmdlError(f"line {number}: {error}"))
+    complete = [each for each in found if each.roles.pred is not None or each.roles.scores]
+    if complete:
+        # A title is followed by a header before any data. A later header is a repeat.
+        for each, following in itertools.pairwise(complete):
+            between = (
+                _split(line, each.separator) for line in head[each.line : following.line - 1]
+            )
+            if any(sum(map(bool, row)) > 1 for row in between):
+                return each
+        return complete[-1]
+    if errors or not found:
+        filled = [line for line in head if line.strip()]
+        if not filled:
+            raise CmdlError("It is empty.")
+        splits = (_split(line, separator) for line in filled[:5] for separator in _SEPARATORS[:-1])
+        raise errors[0] if errors else no_truth(max(splits, key=len))
+    return max(found, key=lambda each: sum(map(bool, each.names)))
+
+
+def _has_decimal_commas(sample: list[list[str]], header: _Header) -> bool:
+    roles = header.roles
+    numeric = {
+        *roles.scores,
+        *roles.others,
+        roles.weight,
+        roles.confidence,
+        roles.pred,
+        roles.truth,
+    }
+    cells = [row[at] for row in sample for at in numeric if at is not None]
+    commas = [cell for cell in cells if re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", cell)]
+    if header.separator == ";":
+        return bool(commas)
+    return not all(THOUSANDS_OR_DECIMAL.fullmatch(cell) for cell in commas)
+
+
+class _Watched:
+    """A text file that reports how much has been read."""
+
+    def __init__(self, file: IO[str], advance: Callable[[int], object]) -> None:
+        self._file, self._advance = file, advance
+
+    def read(self, size: int = -1) -> str:
+        self._advance(max(size, 0))
+        return self._file.read(size)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._file)
+
+
+def _parse(
+    path: Path, encoding: str, header: _Header, decimal_comma: bool, types: dict[int, str]
+) -> Any:
+    width = len(header.names)
+    with (
+        path.open(encoding=encoding) as file,
+        progress("Reading", path.stat().st_size) as advance,
+        warnings.catch_warnings(),
+    ):
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        for _ in range(header.line):
+            file.readline()
+        # One more column than the header has gives stray values a place to show up.
+        try:
+            return pd.read_csv(
+                _Watched(file, advance),
+                sep=header.separator,
+                names=range(width + 1),
+                index_col=False,
+                dtype=types | {width: "category"},
+                decimal="," if decimal_comma and header.separator != "," else ".",
+                keep_default_na=False,
+                na_values={at: [""] for at in range(width) if types.get(at) != "category"},
+                skipinitialspace=True,
+            )
+        except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+            if line := re.search(r"fields in line (\d+)", str(error)):
+                raise _too_many_values(f"line {header.line + int(line[1])}", header) from None
+            if row := re.search(r"inside string starting at row (\d+)", str(error)):
+                raise CmdlError(
+                    f"line {header.line + int(row[1]) + 1} opens a quote that never closes."
+                ) from None
+            raise _too_many_values(f"line {header.line + 1}", header) from None
+
+
+def _too_many_values(place: str, header: _Header) -> CmdlError:
+    return CmdlError(
+        f"{place} has more values than the header's {len(header.names)}. Put quotes around any "
+        f"value that holds a {header.separator!r}."
+    )
+
+
+def _each_text(column: Any, holds: Callable[[str], bool]) -> Any:
+    """`holds` of each cell, asking once for each different one. A missing cell is empty text."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype("category")
+    answers = [holds(str(text).strip()) for text in [*column.cat.categories, ""]]
+    return (
+        np.array(answers)[column.cat.codes]
+        if any(answers) and not all(answers)
+        else np.full(len(column), answers[0])
+    )
+
+
+def _blank(column: Any) -> Any:
+    return _each_text(column, lambda text: not text)
+
+
+def _without_data(frame: Any, header: _Header) -> Any:
+    """Empty rows, and the header again where files were joined."""
+    truth = key(header.names[header.roles.truth])
+    suspect = _each_text(frame[header.roles.truth], lambda text: not text or key(text) == truth)
+    if suspect.any():
+        some = frame[suspect]
+        empty = np.all([_blank(some[at]) for at, name in enumerate(header.names) if name], 0)
+        same = [
+            _each_text(some[at], lambda text, name=name: key(text) == key(name))
+            for at, name in enumerate(header.names)
+        ]  # type: ignore[misc]
+        suspect[suspect] = empty | np.all(same, 0)
+    return suspect
+
+
+def _line_numbers(path: Path, encoding: str, header: _Header) -> Iterator[int]:
+    """The line on which each parsed row starts. Only an error message needs it."""
+    with path.open(encoding=encoding) as file:
+        rows = csv.reader(
+            itertools.islice(file, header.line, None),
+            delimiter=header.separator,
+            skipinitialspace=True,
+        )
+        start = 1
+        for row in rows:
+            if len(row) > 1 or "".join(row).strip(" \t"):
+                yield header.line + start
+            start = rows.line_num + 1
