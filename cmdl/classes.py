@@ -39,7 +39,7 @@ def class_names(classes: ClassSpec) -> tuple[Name, ...]:
     else:
         given = classes.tolist() if hasattr(classes, "tolist") else list(classes)
         limits.refuse_above(limits.CLASSES, len(given), "classes", fix)
-        names = tuple(map(plain_name, given))
+        names = tuple(given if set(map(type, given)) <= {str, int} else map(plain_name, given))
         if len(set(map(str, names))) < len(names):
             repeated = [name for name, times in Counter(map(str, names)).items() if times > 1]
             raise CmdlError(

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+_PATIENCE = 0.3  # seconds before a bar appears
+
 
 @contextmanager
 def progress(task: str, total: int, *, quiet: bool = False) -> Iterator[Callable[[int], object]]:
@@ -14,5 +16,5 @@ def progress(task: str, total: int, *, quiet: bool = False) -> Iterator[Callable
     from tqdm import tqdm
 
     bar_format = "{l_bar}{bar}| {elapsed}<{remaining}"
-    with tqdm(desc=task, total=total, delay=0.3, leave=False, bar_format=bar_format) as bar:
+    with tqdm(desc=task, total=total, delay=_PATIENCE, leave=False, bar_format=bar_format) as bar:
         yield lambda amount: bar.update(min(amount, total - bar.n))

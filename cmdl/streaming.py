@@ -10,7 +10,7 @@ from cmdl.counting import faults, inputs
 from cmdl.counting.counts import NOTHING, Counts, merge
 from cmdl.counting.layout import Batch, Layout, read_layout
 from cmdl.counting.numpy_ops import NUMPY
-from cmdl.counting.rules import Located, locate
+from cmdl.counting.rules import locate
 from cmdl.counting.spec import Spec, is_renumbered
 from cmdl.counting.tally import Tally, pieces
 from cmdl.errors import CmdlError
@@ -65,25 +65,25 @@ class Streaming:
         spec = self.spec
         weight = None if sample_weight is None else inputs.to_numpy(sample_weight)
         given = Batch(inputs.to_numpy(y_true), inputs.to_numpy(y_pred), weight)
-        if not (given.truth.size or given.pred.size):
+        if not (given.pred.size or given.truth.size):
             return
         batch, layout = self._read(given)
         found, unanswered = [], False
         for piece in pieces(spec, layout, batch):
-            located = locate(NUMPY, spec, layout, piece)
+            additions, kept, rows, columns = locate(NUMPY, spec, layout, piece)
             source = piece if batch is given else given
-            unanswered |= faults.check_codes(spec, located.rows, located.columns, source)
-            found.append(Located(located.additions, located.kept, None, None))
+            unanswered |= faults.check_codes(spec, rows, columns, source)
+            found.append((additions, kept))
         if layout.maybe_rows:
-            notes = {int(at[0]) for f in found for name, at, _ in f.additions if name == "notes"}
+            notes = {int(at[0]) for f, _ in found for name, at, _ in f if name == "notes"}
             faults.check_notes(spec, self._notes | notes)
             self._notes |= notes
         if spec.keep_predictions or ids is not None:
             self._tally.admit(
                 layout, batch.pred.shape, ids if ids is None else inputs.id_array(ids)
             )
-        for located in found:
-            self._tally.add(located)
+        for additions, kept in found:
+            self._tally.add(additions, kept)
         self._scoring = None
         if unanswered and not self._warned:
             self._warned = True

@@ -30,5 +30,15 @@ class JaxOps(Ops):
     def positions(self, count: int, like: Array) -> Array:
         return jnp.arange(count, dtype=jnp.int32)
 
+    def top(self, scores: Array, axis: int, classes: int) -> Array:
+        """In arithmetic alone, which XLA runs several times faster than argmax on a CPU."""
+        rows = self.real(self.rows(scores, axis, classes))
+        largest = jnp.finfo(rows.dtype).max
+        finite = jnp.clip(rows / 2, -largest, largest)  # halved, so that infinity stays ahead
+        behind = jnp.floor(finite - finite.max(1, keepdims=True))  # 0 for the best, else -1 or less
+        first = (jnp.arange(classes, 0, -1, rows.dtype) + behind * classes).max(1)
+        # XLA's max can skip a NaN, but a sum of squares cannot.
+        return jnp.where(jnp.isnan((rows * rows).sum(1)), classes, classes - self.integer(first))
+
 
 JAX = JaxOps()

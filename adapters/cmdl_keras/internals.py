@@ -181,6 +181,13 @@ def restore_jax_state(model: Any, state: Any) -> None:
     model._jax_state = None
 
 
+def loss_settings(loss: Any) -> dict[str, Any]:
+    """A built-in loss's `get_config()` would import TensorFlow, on any backend."""
+    if hasattr(loss, "_fn_kwargs"):
+        return dict(loss._fn_kwargs)
+    return loss.get_config() if isinstance(loss, keras.losses.Loss) else {}
+
+
 def last_activation(model: Any, pick: Callable[[Any], Any]) -> str | None:
     """The name of the activation that makes an output, where the model's graph shows it."""
     outputs = getattr(getattr(model, "_functional", model), "_outputs_struct", None)

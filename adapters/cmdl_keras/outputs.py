@@ -8,7 +8,7 @@ from cmdl.classes import listing
 from cmdl.counting.layout import Batch
 from cmdl.counting.spec import Options, several
 from cmdl.errors import CmdlError
-from cmdl_keras.internals import LossCall, last_activation
+from cmdl_keras.internals import LossCall, last_activation, loss_settings
 
 _NESTED = (dict, list, tuple)
 
@@ -56,7 +56,7 @@ def with_loss_options(model: Any, output: Output, options: Options, needs_scale:
         loss = output.pick(loss)
     except CmdlError:
         loss = None  # the step itself will say what is wrong with output=, if anything is
-    config = loss.get_config() if isinstance(loss, keras.losses.Loss) else {}
+    config = loss_settings(loss)
     filled = options.copy()
     if config.get("ignore_class") is not None:
         filled["ignore_index"] = [*several(options.get("ignore_index")), config["ignore_class"]]

@@ -82,6 +82,10 @@ class ConfusionMatrixCallback(Callback):
     def on_train_batch_start(
         self, trainer: Any, pl_module: Any, batch: Any, batch_idx: int
     ) -> None:
+        if self._restored and batch_idx == 0:  # saved on its last batch, an epoch gets no end hook
+            self._record("train", trainer, trainer.current_epoch - 1)
+            self._streams.begin("train", trainer)
+        self._restored = {}
         self._streams.enter("train", 0, batch_idx)
 
     def on_train_epoch_end(self, trainer: Any, pl_module: Any) -> None:
@@ -129,19 +133,20 @@ class ConfusionMatrixCallback(Callback):
         self._stop()
 
     def _finish(self, phase: str, trainer: Any, module: Any) -> None:
+        if phase != "train" and self._streams.was_cut_short(phase):
+            warn("Lightning resumed inside a validation, so its matrix covers only some batches.")
+        if scores := self._record(phase, trainer, trainer.current_epoch):
+            self._log(trainer, module, scores)
+
+    def _record(self, phase: str, trainer: Any, epoch: int) -> dict[str, float]:
         logged = {}
         for split, spec, counts in self._streams.finish(phase):
-            record = Record(
-                split, trainer.current_epoch, trainer.global_step, checked_matrix(spec, counts)
-            )
+            record = Record(split, epoch, trainer.global_step, checked_matrix(spec, counts))
             scores = self._recorder.scores(record.matrix)
             logged |= {f"{safe_name(split)}_{name}": value for name, value in scores.items()}
             if not trainer.sanity_checking and not self._has_already(record):
                 self._recorder.record(record, track_scores=False)
-        if phase != "train" and self._streams.was_cut_short(phase):
-            warn("Lightning resumed inside a validation, so its matrix covers only some batches.")
-        if logged:
-            self._log(trainer, module, logged)
+        return logged
 
     def _has_already(self, record: Record) -> bool:
         """Resuming can repeat the validation at which the checkpoint was saved."""

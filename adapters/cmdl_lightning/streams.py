@@ -42,10 +42,8 @@ class Streams:
             for name, loader in loaders
         ]
         self._first_batch.pop(phase, None)
-        for stream in streams[::-1]:
-            self._switch(stream)
-            for metric in self.metrics.values():
-                metric.follow_order(stream.share)
+        self._switch(streams[0])
+        self._current = None
         for path, tally in streams[0].tallies.items():
             if restored and path in restored and trainer.is_global_zero:  # it is every rank's sum
                 tally.reset(state.unpack(restored[path]))
@@ -60,7 +58,11 @@ class Streams:
         stream = streams[min(loader_index, len(streams) - 1)]
         if stream is not self._current:
             self._switch(stream)
-        self._first_batch.setdefault(phase, batch_index)
+            for metric in self.metrics.values():
+                metric.follow_order(stream.share)
+        if phase not in self._first_batch:
+            self._first_batch[phase] = batch_index
+            stream.share.resume_at(batch_index)
         padding = stream.share.padding(batch_index)
         for tally in stream.tallies.values():
             tally.padding = padding

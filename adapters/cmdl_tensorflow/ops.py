@@ -73,7 +73,10 @@ class TensorFlowOps(Ops):
         return tf.reduce_sum(x, -1)
 
     def top(self, scores: Array, axis: int, classes: int) -> Array:
-        return super().top(self.real(scores), axis, classes)
+        rows = self.real(self.rows(scores, axis, classes))
+        # XLA's max can skip a NaN, but a sum of squares cannot.
+        has_nan = tf.math.is_nan(tf.math.reduce_euclidean_norm(rows, 1))
+        return self.mark(tf.argmax(rows, 1), has_nan, classes)
 
     def cell(self, row: Array, column: Array, shape: tuple[int, ...]) -> Array:
         if row.shape.rank == 1:  # unknown sizes must not broadcast

@@ -73,7 +73,7 @@ class DeviceTables:
             if arrival is not None and not arrival.query():
                 return
             for item in self._in_transit.popleft()[0]:
-                self._host.add(_each(item, Tensor.numpy))
+                self._host.add(*_each(item, Tensor.numpy)[:2])
 
     def drain(self) -> None:
         """Move everything to the host. This is the one place that waits for the device."""

@@ -81,7 +81,7 @@ class ConfusionMatrixMetric(Metric):
             self._compiled(preds, target, sample_weight, ids, [])
             return
         tally = self.tally
-        if not (isinstance(preds, Tensor) and isinstance(target, Tensor) and target.ndim):
+        if not (type(preds) is type(target) is Tensor and target.ndim):
             preds, target = _tensor(preds), _tensor(target)
         if sample_weight is not None:
             sample_weight = _tensor(sample_weight)
@@ -95,7 +95,7 @@ class ConfusionMatrixMetric(Metric):
         """Count a batch, and return that batch's own counts."""
         self.spec.require_dense("Call update() instead of the metric itself.")
         if is_compiling():
-            size = self.spec.size
+            size = len(self.spec.classes)
             shape = [size, 2, 2] if self.spec.multilabel else [size, size]
             return self._compiled(preds, target, sample_weight, ids, shape)
         self.update(preds, target, sample_weight, ids=ids)
@@ -110,23 +110,29 @@ class ConfusionMatrixMetric(Metric):
 
     def _follow_lightning(self) -> None:
         """Do the least that keeps the counts right under a trainer that has no callback."""
-        step = lightning_step.current_step() if len(self._scores) or world_size() > 1 else None
+        step = (
+            lightning_step.current_step()
+            if not self.tally.updates or len(self._scores) or world_size() > 1
+            else None
+        )
         if step is None:
             self._stream = None
             return
-        if self._stream is None or self._stream[0] != step.stream or not self.tally.updates:
-            if self._stream is not None and self.tally.updates and len(self._scores):
-                raise CmdlError(
-                    "One metric is logging scores for two loaders or phases, which would mix. Add "
-                    "cmdl.lightning.ConfusionMatrixCallback, or give each a metric of its own."
-                )
-            self._stream = step.stream, Share(step.loader)
-            self.follow_order(self._stream[1])
-        self.tally.padding = self._stream[1].padding(step.batch_index)
+        stream, share = self._stream or (None, None)
+        if stream not in (None, step.stream) and self.tally.updates and len(self._scores):
+            raise CmdlError(
+                "One metric is logging scores for two loaders or phases, which would mix. Add "
+                "cmdl.lightning.ConfusionMatrixCallback, or give each a metric of its own."
+            )
+        if share is None or stream != step.stream or step.batch_index == 0:
+            share = Share(step.loader)
+            share.resume_at(step.batch_index if step.resumed and stream is None else 0)
+            self.follow_order(share)
+        self._stream, self.tally.padding = (step.stream, share), share.padding(step.batch_index)
 
     def follow_order(self, share: Share) -> None:
-        if self.spec.keep_predictions:
-            self.tally.order = None if self.tally.updates else share.order()
+        if self.spec.keep_predictions and not self.tally.updates:
+            self.tally.order = share.order()
 
     def unpadded(self, loader: Iterable[Item]) -> Iterator[Item]:
         """Iterate a loader so that the duplicates of its `DistributedSampler` are not counted.
@@ -169,6 +175,7 @@ class ConfusionMatrixMetric(Metric):
         key = name.replace(".", ",")
         if key not in self._scores:
             self._scores[key] = ScoreMetric(self, name)
+            lightning_step.forget_known_metrics()
         found = self._scores[key]
         assert isinstance(found, ScoreMetric)
         return found

@@ -39,17 +39,23 @@ class Share:
     def __init__(self, loader: Any) -> None:
         self._sampler = _distributed_sampler(loader)
         self._batches = getattr(loader, "batch_sampler", None)
+        self._keeps_its_place = hasattr(loader, "load_state_dict")
+        self._skipped = 0
         self._padded: dict[int, Padding] | None = None
 
     @property
     def is_sharded(self) -> bool:
         return self._sampler is not None
 
+    def resume_at(self, batch_index: int) -> None:
+        """Lightning goes on counting batches from here, but a plain loader starts again."""
+        self._skipped = 0 if self._keeps_its_place else batch_index
+
     def padding(self, batch_index: int) -> Padding | None:
         """The duplicate is always a rank's last sample."""
         if self._padded is None:
             self._padded = self._find_padding()
-        return self._padded.get(batch_index)
+        return self._padded.get(batch_index - self._skipped)
 
     def _find_padding(self) -> dict[int, Padding]:
         sampler = self._sampler

@@ -5,20 +5,21 @@ together. On the CPU the counting runs in NumPy, on views of the tensors.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from cmdl.counting.cells import Cells
 from cmdl.counting.codes import Note
 from cmdl.counting.counts import NOTHING, Counts
 from cmdl.counting.inputs import id_array
 from cmdl.counting.layout import Batch, Layout, read_layout
 from cmdl.counting.numpy_ops import NUMPY
-from cmdl.counting.rules import locate
+from cmdl.counting.rules import locate, prediction_codes
 from cmdl.counting.spec import Spec
 from cmdl.counting.tally import Tally, pieces
 from cmdl_torch.device_tables import DeviceTables
@@ -26,8 +27,8 @@ from cmdl_torch.ops import TORCH
 from cmdl_torch.padding import Padding
 
 # Values in the queue, and in the largest batch that joins it. The host's fit its cache.
-_HOST_QUEUE, _HOST_SMALL = 2**16, 2**14
-_DEVICE_QUEUE, _DEVICE_SMALL = 2**24, 2**22
+_HOST_QUEUE, _HOST_SMALL = 2**16, 2**13
+_DEVICE_QUEUE, _DEVICE_SMALL = 2**23, 2**18
 _MOST_QUEUED = 256
 _MOST_ROUTES = 256
 _WIDENED = (torch.float16, torch.bfloat16)  # NumPy is slow with one and lacks the other
@@ -39,8 +40,9 @@ class _Route(NamedTuple):
     layout: Layout
     on_host: bool
     cost: int  # the room that one takes in the queue, or 0 if it is counted at once
+    copies: list[Callable[[Tensor], Any]]  # what each part of it becomes in the queue
+    queued_layout: Layout
     queue_key: Any  # equal for batches that can be joined
-    copies: tuple[Callable[[Tensor], Any], ...]
 
 
 class TorchTally:
@@ -74,19 +76,21 @@ class TorchTally:
             (truth, pred, weight, mask), ids = self._unpadded(Batch(truth, pred, weight, mask), ids)
         plain = weight is None and mask is None
         form = (
-            (pred.shape, pred.dtype, pred.device, pred.requires_grad, type(pred)),
-            (truth.shape, truth.dtype, truth.device, truth.requires_grad, type(truth)),
-            plain or [x if x is None else (x.shape, x.dtype, x.device) for x in (weight, mask)],
+            _form(pred),
+            _form(truth),
+            plain or (weight is None or _form(weight), mask is None or _form(mask)),
         )
         if form != self._form:
             self._change_route(form, Batch(truth, pred, weight, mask))
-        layout, on_host, cost, _, copies = self._route
+        layout, on_host, cost, copies, _, _ = self._route
         if ids is not None or self.spec.keep_predictions:
             self._host.admit(layout, pred.shape, _own_copy(ids))
         self.updates += 1
         self.synced = None
         if not cost:
-            self._count(layout, on_host, Batch(truth, pred, weight, mask))
+            batch = Batch(truth, pred, weight, mask)
+            for piece in host_pieces(self.spec, layout, batch) if on_host else [batch]:
+                self._count(layout, on_host, piece)
             return
         if plain:
             self._queue.append((copies[0](truth), copies[1](pred)))
@@ -100,58 +104,60 @@ class TorchTally:
             self._flush()
 
     def _change_route(self, form: Any, batch: Batch) -> None:
-        key = (*form[:2], form[2] is True or tuple(form[2]))
-        route = self._routes.get(key)
+        route = self._routes.get(form)
         if route is None:
             if len(self._routes) >= _MOST_ROUTES:
                 self._routes.clear()
-            route = self._routes[key] = self._plan(batch)
+            route = self._routes[form] = self._plan(batch)
         previous = self._route
         if previous is None or not route.cost or route.queue_key != previous.queue_key:
             self._flush(route)
         self._form, self._route, self.device = form, route, batch.pred.device
 
     def _plan(self, batch: Batch) -> _Route:
-        layout = read_layout(TORCH, self.spec, batch, self._default_axis)
-        device = batch.pred.device
-        given = [x for x in batch if x is not None]
-        on_host = all(type(x) is Tensor and x.is_cpu for x in given)
+        spec, device = self.spec, batch.pred.device
+        layout = queued = read_layout(TORCH, spec, batch, self._default_axis)
+        on_host = all(type(x) is Tensor and x.is_cpu for x in batch if x is not None)
         queue, small = (_HOST_QUEUE, _HOST_SMALL) if on_host else (_DEVICE_QUEUE, _DEVICE_SMALL)
+        copies = [_host_copier(x) if on_host else partial(_moved, device, True) for x in batch]
         values = batch.pred.numel() + batch.truth.numel()
-        if self.spec.curves or self.spec.multilabel:
-            values *= 1 if on_host else 4  # each score has several working arrays
-        cost = max(values, queue // _MOST_QUEUED) if values <= small and layout.axis != 0 else 0
+        if values > small and layout[:2] == ("labels", "scores") and not spec.needs_scores:
+            # Too many scores to copy, but perhaps few enough winners.
+            ops, view = (NUMPY, host_view) if on_host else (TORCH, Tensor.detach)
+            copies[1] = lambda scores: prediction_codes(ops, spec, layout, view(scores))
+            queued, values = layout._replace(pred="codes"), 2 * batch.truth.numel()
+        fits = values <= small and layout.axis != 0
+        cost = max(values, queue // _MOST_QUEUED) if fits else 0
         joinable = [x if x is None else (x.shape[1:], x.dtype) for x in batch]
-        if on_host:
-            copies = tuple(_host_copier(x, at >= 2) for at, x in enumerate(batch))
-        else:
-            copies = (lambda x: x.detach().to(device, non_blocking=x.is_cpu, copy=True),) * 4
-        return _Route(layout, on_host, cost, (layout, on_host, device, joinable), copies)
+        return _Route(layout, on_host, cost, copies, queued, (queued, on_host, device, joinable))
 
     def _flush(self, upcoming: _Route | None = None) -> None:
         if self._queue:
             route, queue, self._queue = self._route, self._queue, []
             join = np.concatenate if route.on_host else torch.cat
             parts = (None if part[0] is None else join(part) for part in zip(*queue, strict=True))
-            self._count(route.layout, route.on_host, Batch(*parts))
+            self._count(route.queued_layout, route.on_host, Batch(*parts))
         self._room = _HOST_QUEUE if (upcoming or self._route).on_host else _DEVICE_QUEUE
 
     def _count(self, layout: Layout, on_host: bool, batch: Batch) -> None:
-        spec = self.spec
         if not math.prod(batch.pred.shape):
             return
         if on_host:
-            for piece in pieces(spec, layout, batch):
-                self._host.add(locate(NUMPY, spec, layout, Batch(*map(host_view, piece))))
-        else:
-            self._on_device.add(locate(TORCH, spec, layout, on_device_of_pred(batch)))
+            self._host.add(*locate(NUMPY, self.spec, layout, batch)[:2])
+            return
+        if layout.grouped:  # known without a kernel
+            self._note(Note.GROUPED)
+            layout = layout._replace(grouped=False)
+        self._on_device.add(locate(TORCH, self.spec, layout, on_device_of_pred(batch)))
+
+    def _note(self, note: int) -> None:
+        self._host.add([("notes", np.array([note]), None)])
 
     def _unpadded(self, batch: Batch, ids: Any) -> tuple[Batch, Any]:
         assert self.padding is not None
         real, loaded = self.padding
         if batch.pred.shape[0] != loaded or batch.truth.shape[0] != loaded:
-            note = Cells(np.array([Note.UNEVEN_PADDING]), np.array([1]))
-            self._host.absorb(Counts({"notes": note}, {}))  # raised on every rank, when read
+            self._note(Note.UNEVEN_PADDING)  # raised on every rank, when read
             return batch, ids
         return Batch(*(x if x is None else x[:real] for x in batch)), ids if ids is None else ids[
             :real
@@ -184,9 +190,15 @@ class TorchTally:
         self.updates = state[3]
 
 
+_form = attrgetter("shape", "dtype", "device", "requires_grad", "__class__")
+
+
+def _moved(device: torch.device, copy: bool, x: Tensor) -> Tensor:
+    return x.detach().to(device, non_blocking=x.is_cpu, copy=copy)
+
+
 def on_device_of_pred(batch: Batch) -> Batch:
-    device = batch.pred.device
-    return Batch(*(x if x is None else x.detach().to(device, non_blocking=x.is_cpu) for x in batch))
+    return Batch(*(x if x is None else _moved(batch.pred.device, False, x) for x in batch))
 
 
 def host_view(x: Any) -> Any:
@@ -197,13 +209,17 @@ def host_view(x: Any) -> Any:
     return (x.float() if x.dtype in _WIDENED else x).numpy()
 
 
-def _host_copier(x: Tensor | None, may_change: bool) -> Callable[[Tensor], Any]:
+def host_pieces(spec: Spec, layout: Layout, batch: Batch) -> Iterator[Batch]:
+    """Half precision is widened a piece at a time. Everything else is only a view."""
+    views = Batch(*(x if x is None or x.dtype in _WIDENED else host_view(x) for x in batch))
+    return (Batch(*map(host_view, piece)) for piece in pieces(spec, layout, views))
+
+
+def _host_copier(x: Tensor | None) -> Callable[[Tensor], Any]:
     """A copy, since the caller may reuse the tensor before the queue is counted."""
-    if x is not None and x.dtype in _WIDENED:
+    if x is None or x.dtype in _WIDENED:
         return host_view
-    if x is None or may_change or x.requires_grad:
-        return lambda x: host_view(x).copy()
-    return lambda x: x.numpy().copy()
+    return (lambda x: x.detach().numpy().copy()) if x.requires_grad else lambda x: x.numpy().copy()
 
 
 def _own_copy(ids: Any) -> Any:

@@ -35,8 +35,9 @@ def open_group(source: Source | Sequence[Source], **file_options: Any) -> Group:
     if not isinstance(source, list | tuple) or not source:
         raise CmdlError(f"Pass a run, a matrix, a path or a list of those, not {source!r}.")
     groups = [open_group(each, **file_options) for each in source]
-    shared = os.path.commonprefix([group.name or "" for group in groups]).rstrip("/-_.0123456789")
-    return Group(shared or None, [run for group in groups for run in group.runs])
+    stems = {(group.name or "").rstrip("/-_.0123456789") for group in groups}
+    name = stems.pop() if len(stems) == 1 else None
+    return Group(name or None, [run for group in groups for run in group.runs])
 
 
 def _paths(source: str | os.PathLike[str]) -> list[Path]:

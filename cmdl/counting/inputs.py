@@ -13,7 +13,10 @@ from cmdl.errors import CmdlError
 
 def to_numpy(values: Any) -> NDArray[Any]:
     """Lists, pandas objects and any framework's tensors, with at least one dimension."""
-    if type(values) is not np.ndarray:
+    if type(values) is np.ndarray:
+        if values.ndim and values.dtype.kind in "fiub":
+            return values
+    else:
         if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
             raise CmdlError("Masked arrays are not read. Use sample_weight=0 or ignore_index=.")
         if hasattr(values, "detach"):  # torch, whose bfloat16 NumPy does not have

@@ -18,7 +18,7 @@ class Batch(NamedTuple):
 
 class Layout(NamedTuple):
     truth: Literal["labels", "rows"]
-    pred: Literal["labels", "score", "scores"]
+    pred: Literal["labels", "score", "scores", "codes"]  # the last: already put through the rules
     axis: int | None  # the class axis, if either side has one
     float_truth: bool
     float_pred: bool

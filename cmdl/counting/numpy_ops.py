@@ -9,19 +9,23 @@ import numpy as np
 
 from cmdl.counting.ops import Array, Ops
 
-# NumPy reduces a row with vector instructions only from this width up.
-_WIDE_ROW = 64
+# argmax has a high cost per row, so it is the best way only for wide rows.
+_WIDE_ROW = 56
 # Below this many values the fixed cost of a call outweighs the pass over the data.
 _FEW = 4096
+_MANY = 2**14
 _CACHE_VALUES = 2**17
+_INT64, _UINT64 = np.dtype(np.int64), np.dtype(np.uint64)
 
 
 class NumpyOps(Ops):
     xp = np
 
     def integer(self, x: Array) -> Array:
+        if x.dtype is _INT64:
+            return x
         if x.dtype.kind != "f":
-            return x.astype(np.int64, copy=False)
+            return x.astype(np.int64)
         with self.quiet():
             return x.astype(np.int64)
 
@@ -32,13 +36,18 @@ class NumpyOps(Ops):
         return np.asarray(values, like.dtype)
 
     def pick(self, rows: Array, columns: Array) -> Array:
-        return rows[np.arange(len(rows)), columns]
+        if not rows.flags.c_contiguous:
+            return rows[np.arange(len(rows)), columns]
+        return rows.take(np.arange(0, rows.size, rows.shape[1]) + columns)
 
     def weights(self, x: Array) -> Array:
         return x.astype(np.float64, copy=False)
 
     def quiet(self) -> AbstractContextManager[Any]:
         return np.errstate(all="ignore")
+
+    def flat(self, x: Array) -> Array:
+        return x if x.ndim == 1 else x.reshape(-1)
 
     def rows(self, x: Array, axis: int, width: int) -> Array:
         return x.reshape(-1, width) if axis == x.ndim - 1 else super().rows(x, axis, width)
@@ -57,17 +66,18 @@ class NumpyOps(Ops):
         return self.sum(mask.view(np.uint8).astype(narrow, copy=False)).astype(np.int64)
 
     def top(self, scores: Array, axis: int, classes: int) -> Array:
-        if scores.dtype == np.float16:
+        size = scores.size
+        if scores.itemsize == 2:
             scores = self.real(scores)
-        in_rows = scores.strides[axis] <= 2 * scores.itemsize and classes >= _WIDE_ROW
-        if not (in_rows or scores.size <= _FEW):
+        if size > _FEW and (classes < _WIDE_ROW or scores.strides[axis] > 16):
             return np.concatenate([_top_of_planes(block) for block in _planes(scores, axis)])
-        rows = self.rows(scores, axis, classes)
+        rows = scores if axis == 1 == scores.ndim - 1 else self.rows(scores, axis, classes)
+        if size <= 2 * _MANY and not _has_nan(rows):
+            return rows.argmax(1)
         best = rows.argmax(1)
-        # argmax stops at a NaN, so the winners alone tell whether there is one.
-        winners = rows if rows.size <= _FEW else self.pick(rows, best)
-        if winners.size and math.isnan(winners.item(winners.argmax())):
-            best[np.isnan(self.pick(rows, best))] = classes
+        winners = self.pick(rows, best)  # argmax stops at a NaN, so they alone tell
+        if _has_nan(winners):
+            best[np.isnan(winners)] = classes
         return best
 
     def mark(self, codes: Array, mask: Array | None, code: int) -> Array:
@@ -83,7 +93,7 @@ class NumpyOps(Ops):
         return super().outside(x, low, high)
 
     def bound(self, labels: Array, classes: int, code: int) -> Array:
-        unsigned = labels.view(np.uint64)  # a negative label turns huge: one test covers both ends
+        unsigned = labels.view(_UINT64)  # a negative label turns huge: one test covers both ends
         if not labels.size or unsigned.item(unsigned.argmax()) < classes:
             return labels
         return self.mark(labels, unsigned >= classes, code)
@@ -94,9 +104,15 @@ class NumpyOps(Ops):
         return super().count_before(mask, ends)
 
     def cell(self, row: Array, column: Array, shape: tuple[int, ...]) -> Array:
+        if row.size >= _MANY and math.prod(shape) <= 256:  # a tally counts bytes two at a time
+            row, column = row.astype(np.uint8), column.astype(np.uint8)
         cells = row * shape[-1]
         cells += column
         return cells
+
+
+def _has_nan(x: Array) -> bool:
+    return x.size > 0 and math.isnan(x.item(x.argmax()))
 
 
 def _planes(scores: Array, axis: int) -> Iterator[Array]:

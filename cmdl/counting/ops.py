@@ -32,6 +32,10 @@ class Ops(ABC):
     def pick(self, rows: Array, columns: Array) -> Array:
         """`rows[i, columns[i]]` for each i."""
 
+    @abstractmethod
+    def top(self, scores: Array, axis: int, classes: int) -> Array:
+        """Each sample's first highest class, flat, or `classes` where it has a NaN."""
+
     def shape(self, x: Array) -> Shape:
         return tuple(x.shape)
 
@@ -91,14 +95,6 @@ class Ops(ABC):
         return self.sum(self.integer(mask))
 
     # The rest are compositions. A backend replaces one where it has a faster way.
-
-    def top(self, scores: Array, axis: int, classes: int) -> Array:
-        """Each sample's first highest class, flat, or `classes` where it has a NaN."""
-        rows = self.rows(scores, axis, classes)
-        holds_best = rows == self.max(rows)[:, None]
-        countdown = classes - self.positions(classes, rows)
-        first = classes - self.max(self.where(holds_best, countdown, 0))
-        return self.mark(first, self.count(rows != rows) > 0, classes)
 
     def mark(self, codes: Array, mask: Array | None, code: int) -> Array:
         """`codes`, with `code` wherever the mask holds. A mask of None holds nowhere."""

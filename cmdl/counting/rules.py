@@ -30,7 +30,7 @@ def locate(ops: Ops, spec: Spec, layout: Layout, batch: Batch) -> Located:
         assert layout.axis is not None
         truth, pred = (ops.rows(side, layout.axis, spec.size) for side in (truth, pred))
     rows = _truth_codes(ops, spec, layout, truth)
-    columns = _prediction_codes(ops, spec, layout, pred)
+    columns = prediction_codes(ops, spec, layout, pred)
     if weight is not None or mask is not None:
         rows, weight = _weigh(ops, spec, rows, weight, mask)
 
@@ -46,7 +46,7 @@ def locate(ops: Ops, spec: Spec, layout: Layout, batch: Batch) -> Located:
         additions.append(("notes", ops.flat(cells)[:1] * 0 + Note.GROUPED, None))
     if layout.maybe_rows:
         additions.append(("notes", _indicator_note(ops, spec, truth, pred), None))
-    if not (spec.top_k or spec.curves or spec.keep_predictions):
+    if not spec.needs_scores:
         return Located(additions, None, rows, columns)
 
     sample = extras.Samples(ops, spec, layout, rows, columns, pred)
@@ -90,8 +90,10 @@ def _row_codes(ops: Ops, spec: Spec, layout: Layout, truth: Array) -> Array:
     return ops.mark(codes, has_nan, not_truth)
 
 
-def _prediction_codes(ops: Ops, spec: Spec, layout: Layout, pred: Array) -> Array:
+def prediction_codes(ops: Ops, spec: Spec, layout: Layout, pred: Array) -> Array:
     classes = spec.answers
+    if layout.pred == "codes":
+        return pred
     if layout.pred == "scores":
         return _winning_codes(ops, spec, layout, pred)
     pred = pred if spec.multilabel else ops.flat(pred)

@@ -16,7 +16,7 @@ UNANSWERED, LEFT_OUT, SPARE = 0, 1, 2  # bins that follow the real ones
 
 _ROUND_STEPS = 1000
 _LOGIT_SCALE = 8.0  # half of the logit edges lie within this distance of zero
-_LOGIT_LIMIT = 1e4
+_LOGIT_LIMIT = 1e6  # beyond the outermost edge
 
 
 def _logit_steps(classes: int) -> int:

@@ -80,6 +80,11 @@ class Spec:
         """How many answers one decision has. In multilabel each label is a yes or a no."""
         return 2 if self.multilabel else self.size
 
+    @cached_property
+    def needs_scores(self) -> bool:
+        """Whether anything is counted that takes more of a prediction than its answer."""
+        return bool(self.top_k or self.curves or self.keep_predictions)
+
     @property
     def binary(self) -> bool:
         return self.size == 2 and not self.multilabel
@@ -107,7 +112,9 @@ class Spec:
     def require_dense(self, fix: str) -> None:
         """Refuse to build a full classes × classes table that would be too large."""
         if not self.multilabel:
-            limits.refuse_above(limits.DENSE_CLASSES, self.size, "classes in a full table", fix)
+            limits.refuse_above(
+                limits.DENSE_CLASSES, len(self.classes), "classes in a full table", fix
+            )
 
 
 def make_spec(

@@ -1,7 +1,6 @@
 """Accumulating on the host."""
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,12 +19,12 @@ from cmdl.counting.counts import (
 )
 from cmdl.counting.inputs import id_array
 from cmdl.counting.layout import Batch, Layout
-from cmdl.counting.rules import Located
+from cmdl.counting.rules import Addition
 from cmdl.counting.spec import Spec
 from cmdl.errors import CmdlError
 
 _LARGEST_DENSE_TABLE = 2100**2  # 35 MB
-_PIECE_SAMPLES = 2**15
+_PIECE_SAMPLES = 2**16
 _PIECE_SCORES = 2**20
 
 
@@ -34,17 +33,21 @@ def may_be_dense(spec: Spec, table: str) -> bool:
     return table == "curves" or math.prod(spec.shapes[table]) <= _LARGEST_DENSE_TABLE
 
 
-def pieces(spec: Spec, layout: Layout, batch: Batch) -> Iterator[Batch]:
+def pieces(spec: Spec, layout: Layout, batch: Batch) -> list[Batch]:
     """The batch in slices whose working arrays stay in the cache."""
-    inputs, values = batch.pred.shape[0], math.prod(batch.pred.shape)
+    values = math.prod(batch.pred.shape)
+    if values <= _PIECE_SAMPLES or layout.axis == 0:
+        return [batch]
+    inputs = batch.pred.shape[0]
     in_rows = layout.pred == "scores" and not spec.curves
     most = min(_PIECE_SAMPLES * spec.size, _PIECE_SCORES) if in_rows else _PIECE_SAMPLES
-    if values <= most or layout.axis == 0:
-        yield batch
-        return
+    if values <= most:
+        return [batch]
     step = max(inputs * most // values, 1)
-    for start in range(0, inputs, step):
-        yield Batch(*(None if part is None else part[start : start + step] for part in batch))
+    return [
+        Batch(*(None if part is None else part[start : start + step] for part in batch))
+        for start in range(0, inputs, step)
+    ]
 
 
 class _Table:
@@ -54,6 +57,7 @@ class _Table:
         self._size, self._dense_allowed = size, dense_allowed
         self._dtype = np.float64 if weighted else np.int64
         self._dense: NDArray[Any] | None = None
+        self._pairs: NDArray[np.int64] | None = None
         self._cells = EMPTY
         self._waiting: list[tuple[NDArray[Any], NDArray[Any] | None]] = []
         self._waiting_count = 0
@@ -68,7 +72,17 @@ class _Table:
                     self._fold()
                 return
             self._dense = np.zeros(self._size, self._dtype)
+        if weights is None and positions.itemsize == 1:
+            positions = self._add_in_pairs(positions)
         np.add.at(self._dense, positions, 1 if weights is None else weights)
+
+    def _add_in_pairs(self, positions: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """Two bytes make one position in a table of pairs. Returns the odd one out."""
+        if self._pairs is None:
+            self._pairs = np.zeros(256 * self._size, np.int64)
+        even = len(positions) & ~1
+        np.add.at(self._pairs, positions[:even].view(np.uint16).astype(np.intp), 1)
+        return positions[even:]
 
     def _fold(self) -> None:
         if self._waiting:
@@ -79,12 +93,15 @@ class _Table:
             )
             self._waiting, self._waiting_count = [], 0
 
-    def read(self) -> Cells:
+    def finish(self) -> Cells:
         self._fold()
         if self._dense is None:
             return self._cells
-        self._dense[self._cells.keys] += self._cells.values
-        self._cells = EMPTY
+        if len(self._cells.keys):
+            self._dense[self._cells.keys] += self._cells.values
+        if self._pairs is not None:
+            pairs = self._pairs.reshape(-1, 256)[:, : self._size]
+            self._dense += pairs.sum(0) + pairs.sum(1)
         return Cells.from_dense(self._dense)
 
 
@@ -101,15 +118,16 @@ class Tally:
         self._kept_count = start.kept["truth"].size if start.kept else 0
         self._has_ids = {"id" in start.kept} if start.kept else set()
 
-    def add(self, located: Located) -> None:
-        if located.kept is not None:
-            self.keep(located.kept)
-        for name, positions, weights in located.additions:
+    def add(self, additions: list[Addition], kept: Columns | None = None) -> None:
+        if kept is not None:
+            self._kept.append(compact_columns(kept))
+        for name, positions, weights in additions:
             key = name, weights is not None
-            if key not in self._tables:
+            table = self._tables.get(key)
+            if table is None:
                 size = math.prod(self.spec.shapes[name])
-                self._tables[key] = _Table(size, key[1], may_be_dense(self.spec, name))
-            self._tables[key].add(positions, weights)
+                table = self._tables[key] = _Table(size, key[1], may_be_dense(self.spec, name))
+            table.add(positions, weights)
 
     def admit(self, layout: Layout, shape: tuple[int, ...], ids: Any) -> None:
         """Take a batch's ids, or refuse to keep its predictions before any of it is counted."""
@@ -127,9 +145,6 @@ class Tally:
             self._ids.append((ids, samples // max(inputs, 1)))
         self._kept_count, self._has_ids = total, {ids is not None}
 
-    def keep(self, columns: Columns) -> None:
-        self._kept.append(compact_columns(columns))
-
     def absorb(self, counts: Counts) -> None:
         self._absorbed.append(counts)
 
@@ -139,7 +154,9 @@ class Tally:
             kept = join_columns(self._kept)
             if self._ids:  # the samples of one input share its id
                 kept["id"] = np.concatenate([np.repeat(id_array(i), n) for i, n in self._ids])
-            parts = [Counts({name: table.read()}, {}) for (name, _), table in self._tables.items()]
+            parts = [
+                Counts({name: table.finish()}, {}) for (name, _), table in self._tables.items()
+            ]
             self._settled = merge([self._settled, *self._absorbed, *parts, Counts({}, kept)])
             self._tables, self._kept, self._ids, self._absorbed = {}, [], [], []
         return self._settled

@@ -1,9 +1,12 @@
 """What all the pictures share: figures, colours and labels."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import matplotlib
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap
@@ -17,6 +20,19 @@ WRONG = LinearSegmentedColormap.from_list("wrong", ["#fee3c3", "#f58b33", "#8c2d
 LINES = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#000000", "#777777"]
 DASHES = ["-", "--", "-.", ":"]
 DPI = 130
+_OTHER_SCRIPTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS", "Microsoft YaHei")
+_OTHER_SCRIPTS += ("Malgun Gothic", "WenQuanYi Zen Hei", "Droid Sans Fallback", "Nirmala UI")
+
+
+@contextmanager
+def names_as_text() -> Iterator[None]:
+    """While drawing, keep TeX off and let installed fonts supply the letters that others lack."""
+    installed = set(font_manager.get_font_names())
+    families = [*matplotlib.rcParams["font.family"], *(f for f in _OTHER_SCRIPTS if f in installed)]
+    with matplotlib.rc_context(
+        {"font.family": families, "text.usetex": False, "text.parse_math": True}
+    ):
+        yield
 
 
 class Picture(Figure):

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from cmdl.comparing.comparison import Comparison
 from cmdl.counting.cells import Cells
-from cmdl.plots.canvas import label, new_figure
+from cmdl.plots.canvas import label, names_as_text, new_figure
 from cmdl.plots.heatmap import plot_difference
 from cmdl.plots.history import draw_history
 
 
+@names_as_text()
 def plot_comparison(comparison: Comparison) -> Figure:
     sides = comparison.sides
     square = not sides[0].pooled.spec.multilabel

@@ -9,11 +9,12 @@ from matplotlib.figure import Figure
 from cmdl.classes import Name, find_classes_at
 from cmdl.curves import Curves
 from cmdl.errors import CmdlError
-from cmdl.plots.canvas import LINES, figure_of, label, legend, line_style, new_figure
+from cmdl.plots.canvas import LINES, figure_of, label, legend, line_style, names_as_text, new_figure
 
 _KINDS = ("roc", "precision_recall", "reliability")
 
 
+@names_as_text()
 def plot_curves(
     curves: Curves, kind: str | None, classes: Iterable[Name] | None, ax: Axes | None
 ) -> Figure:
@@ -52,7 +53,7 @@ def _by_class(ax: Axes, curves: Curves, shown: list[int], roc: bool) -> None:
         else:
             precision, recall, _ = curves.precision_recall(name)
             lines += ax.plot(recall, precision, drawstyle="steps-pre", **line_style(order))
-        names.append(f"{label(name)} ({'AUC' if roc else 'AP'} {areas[at]:.3f})")
+        names.append(f"{label(name)} ({'AUC' if roc else 'AP'} {areas[at]:.4f})")
     if roc:
         ax.plot([0, 1], [0, 1], color="#bbbbbb", linewidth=1, zorder=0)
         ax.set(title="ROC", xlabel="False positive rate", ylabel="True positive rate (recall)")

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import ticker
+from matplotlib import colors, ticker
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Colormap, PowerNorm
+from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from cmdl.errors import CmdlError
 from cmdl.matrix import ConfusionMatrix, Normalize
-from cmdl.plots.canvas import RIGHT, WRONG, figure_of, label, new_figure
+from cmdl.plots.canvas import RIGHT, WRONG, figure_of, label, names_as_text, new_figure
 from cmdl.reporting.document import amount
 from cmdl.scoring.rates import divide
 
@@ -70,6 +70,7 @@ def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}".replace("100.0", "100")
 
 
+@names_as_text()
 def draw(
     classes: Sequence[Any],
     layers: list[Layer],
@@ -91,7 +92,7 @@ def draw(
     image = np.ones((-(-size // block), -(-width // block), 4))
     for at, layer in enumerate(layers):
         scale = ScalarMappable(
-            PowerNorm(0.6, 0, abs(layer.values).max(initial=0) or 1), layer.colours
+            colors.Normalize(0, abs(layer.values).max(initial=0) or 1), layer.colours
         )
         largest = np.zeros(image.shape[:2])
         np.maximum.at(largest, (layer.rows // block, layer.columns // block), abs(layer.values))
@@ -104,7 +105,9 @@ def draw(
     if size <= _MOST_NUMBERED:
         _numbers(ax, layers, image, spell, points, signed)
     _ticks(ax, names, size, width, points)
-    shared = f" (each square shows the largest of {block} × {block} cells)" if block > 1 else ""
+    shared = (
+        f" (a square shows the largest error among {block} × {block} cells)" if block > 1 else ""
+    )
     ax.set(xlabel=f"Predicted class{shared}", ylabel="True class")
     ax.spines[:].set_color("#bbbbbb")
     if title:
@@ -132,7 +135,7 @@ def _colour_bar(
     bar = figure_of(ax).colorbar(
         scale,
         cax=ax.inset_axes((1.03, bottom, 0.03, 0.46)),
-        ticks=ticker.MaxNLocator(3, integer=whole, steps=[1, 2, 5, 10]),
+        ticks=ticker.MaxNLocator(4, integer=whole, steps=[1, 2, 5, 10]),
         format=ticker.FuncFormatter(lambda value, _: spell(value)),
     )
     bar.ax.tick_params(labelsize=7, length=2)

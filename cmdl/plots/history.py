@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from cmdl.plots.canvas import label, legend, line_style
+from cmdl.plots.canvas import label, legend, line_style, names_as_text
 
 
+@names_as_text()
 def draw_history(ax: Axes, lines: Mapping[str, Mapping[int, float]], title: str) -> None:
     drawn = []
     for at, values in enumerate(lines.values()):

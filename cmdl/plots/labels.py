@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cmdl.base import BaseMatrix
-from cmdl.plots.canvas import RIGHT, WRONG, figure_of, label, new_figure
+from cmdl.plots.canvas import RIGHT, WRONG, figure_of, label, names_as_text, new_figure
 from cmdl.reporting.document import amount
 from cmdl.scoring.rates import divide
 
@@ -14,6 +14,7 @@ _OUTCOMES = ["true yes,\npredicted yes", "true yes,\npredicted no"]
 _OUTCOMES += ["true no,\npredicted yes", "true no,\npredicted no"]
 
 
+@names_as_text()
 def plot_labels(matrix: BaseMatrix, ax: Axes | None, title: str | None) -> Figure:
     o, size = matrix.scoring.outcomes, matrix.spec.size
     shown = np.arange(size) if size <= _MOST_LABELS else np.argsort(matrix.f1)[:_MOST_LABELS]

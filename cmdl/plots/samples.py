@@ -2,11 +2,12 @@
 
 from matplotlib.figure import Figure
 
-from cmdl.plots.canvas import label, new_figure
+from cmdl.plots.canvas import label, names_as_text, new_figure
 from cmdl.predictions import Predictions
 from cmdl.thumbnails import input_at, thumbnail
 
 
+@names_as_text()
 def plot_samples(samples: Predictions, columns: int) -> Figure:
     columns = max(min(columns, len(samples)), 1)
     rows = max(-(-len(samples) // columns), 1)

@@ -69,7 +69,7 @@ class Report(Printable):
             blocks += self.positive_class()
         blocks += self.summary()
         orientation = "Each row is one label." if self._spec.multilabel else ORIENTATION
-        return Document([*blocks, Bullets([*self.findings, orientation])])
+        return Document([*blocks, orientation, Bullets(self.findings)])
 
     def _class_table(self) -> list[Block]:
         scores, digits, names = self._scores, self._digits, self._spec.classes
@@ -112,7 +112,7 @@ class Report(Printable):
             return f"{amount(counts[true][said])} {kind}s"
 
         header = ["", *(f"predicted {name}" for name in names)]
-        outcomes = [[f"true {names[t]}", outcome(t, 0), outcome(t, 1)] for t in (0, 1)]
+        outcomes = [[f"actual {names[t]}", outcome(t, 0), outcome(t, 1)] for t in (0, 1)]
         rates = [
             [title, number(self._scores.per_class(rate).item(yes), self._digits)]
             for rate, title in _POSITIVE_RATES.items()

@@ -1,7 +1,6 @@
 """Confidence intervals from the counts alone."""
 
 from collections.abc import Callable, Iterator, Sequence
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +38,8 @@ def obstacle(counts: Counts) -> str | None:
 
 
 def wilson(hits: Any, trials: Any, level: float = 0.95) -> Interval:
+    from statistics import NormalDist
+
     z = NormalDist().inv_cdf(0.5 + level / 2)
     share = divide(hits, trials)
     reach = z * np.sqrt(trials * share * (1 - share) + z * z / 4)

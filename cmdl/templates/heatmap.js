@@ -11,7 +11,7 @@ function element(tag, properties = {}, ...children) {
 }
 
 function shade(scale, strength) {
-  const at = 2 * strength ** 0.6;
+  const at = 2 * strength;
   const from = Math.min(Math.floor(at), 1);
   return scale[from].map((low, channel) => low + (scale[from + 1][channel] - low) * (at - from));
 }
@@ -118,7 +118,7 @@ class Heatmap {
     shown.sort((a, b) => Math.abs(a.value) - Math.abs(b.value));
     const [mostBad, mostGood] = [false, true].map((good) => Math.abs(shown.findLast((cell) => cell.good === good)?.value ?? 0));
     const longest = shown.length > 2500 ? 99 : Math.max(1, ...shown.map((cell) => spell(cell.value).length));
-    const font = Math.min(14, this.cellHeight * 0.55, (this.cellWidth * 1.6) / longest);
+    const font = Math.min(14, this.cellHeight * 0.55, (this.cellWidth * 1.3) / longest);
     pen.font = `${font}px system-ui, sans-serif`;
     for (const cell of shown) {
       const colour = shade(cell.good ? GOOD : BAD, Math.abs(cell.value) / (cell.good ? mostGood : mostBad));

@@ -1,0 +1,1 @@
+"""cmdl timed beside its peers. Run it with `nox -s bench`."""

@@ -1,0 +1,187 @@
+"""Inputs that are easy to get wrong, with the right results. Each runs on every interface.
+
+An interface is a function of (classes, batches, options) that returns a core matrix. A batch is
+(truth, predictions) or (truth, predictions, weights), as NumPy arrays with the class axis last.
+"""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+from sklearn import metrics
+
+import cmdl
+from tests.helpers import classified, oracle
+
+NAN, INF = np.nan, np.inf
+
+
+@dataclass
+class Case:
+    name: str
+    classes: object
+    truth: object
+    pred: object
+    counts: object = None
+    scores: dict = field(default_factory=dict)
+    error: str | None = None
+    unanswered: list | None = None
+    weight: object = None
+    options: dict = field(default_factory=dict)
+    also: Callable | None = None
+
+    def batches(self, parts):
+        columns = [self.truth, self.pred] + ([] if self.weight is None else [self.weight])
+        arrays = [np.asarray(c, "float32") if _is_float_list(c) else np.asarray(c) for c in columns]
+        return [
+            b for b in zip(*(np.array_split(a, parts) for a in arrays), strict=True) if len(b[0])
+        ]
+
+    def check(self, count):
+        for parts in 1, 2:
+            self.check_result(
+                lambda parts=parts: count(self.classes, self.batches(parts), dict(self.options))
+            )
+
+    def check_result(self, get_matrix):
+        if self.error:
+            with pytest.raises(cmdl.CmdlError, match=self.error):
+                get_matrix()
+            return
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            matrix = get_matrix()
+        assert sum("NaN" in str(each.message) for each in caught) == bool(self.unanswered)
+        if self.unanswered:
+            assert matrix.unanswered.tolist() == self.unanswered
+        if self.counts is not None:
+            assert matrix.counts.dtype == ("int64" if self.weight is None else "float64")
+            np.testing.assert_allclose(
+                matrix.counts, self.counts, rtol=0 if self.weight is None else 1e-6
+            )
+        for name, expected in self.scores.items():
+            binned = any(word in name for word in ("auc", "average_precision"))
+            assert matrix.score(name) == pytest.approx(expected, abs=1e-3 if binned else 1e-6), name
+        if self.also:
+            self.also(matrix)
+
+
+def _is_float_list(column):
+    return isinstance(column, list) and np.asarray(column).dtype.kind == "f"
+
+
+LOGITS, PROBABILITIES = {"from_logits": True}, {"from_logits": False}
+rng = np.random.default_rng(1)
+Y, SCORES = classified(40, 4)
+SOFTMAX, WEIGHTS = softmax(SCORES, 1), rng.random(40).astype("float32")
+GRID_Y, GRID_SCORES = classified((4, 5, 6), 3)
+GRID_WEIGHTS = np.array([1, 0.5, 0, 2], "float32")
+WIDE_Y, WIDE_PRED = rng.integers(1000, size=(2, 300)).astype("uint16")
+TAGS = (rng.random((30, 3)) < 0.4).astype("int64")
+TAG_LOGITS = (rng.normal(size=(30, 3)) + 2 * TAGS - 1).astype("float32")
+TAGGED = expit(TAG_LOGITS) > [0.3, 0.5, 0.8]
+MANY_WEIGHTS = rng.random(200_000).astype("float32")
+ALL_ZERO = np.zeros(len(MANY_WEIGHTS), "int64")
+
+
+def kept_in_order(matrix):
+    kept, counted = matrix.predictions, Y != 3
+    assert kept.index.tolist() == np.flatnonzero(counted).tolist()
+    assert kept.truth.tolist() == Y[counted].tolist()
+    assert kept.predicted.tolist() == SCORES.argmax(1)[counted].tolist()
+    np.testing.assert_allclose(kept.confidence, SOFTMAX.max(1)[counted], rtol=1e-5)
+
+
+def kept_tags(matrix):
+    assert matrix.predictions.predicted.tolist() == TAGGED.tolist()
+
+
+def no_interval(matrix):
+    with pytest.raises(cmdl.CmdlError, match="not independent"):
+        matrix.interval("accuracy")
+
+
+def curves_cut_at_a_third(matrix):
+    expected = oracle(TAGS[:, 0], expit(TAG_LOGITS[:, 0]) > 0.333, 2)
+    assert matrix.curves.at(0.333).counts.tolist() == expected.tolist()
+
+
+# fmt: off
+CASES = [
+    Case("logits inside [0, 1]", 2, [1, 0], [0.3, -2.0], [[1, 0], [0, 1]], options=LOGITS),
+    Case("probabilities a hair outside", 2, [1, 0, 0, 1], [1.00001, -1e-5, 0.2, 0.4], [[2, 0], [1, 1]], options=PROBABILITIES),
+    Case("logits declared as probabilities", 2, [1, 0], [1.5, 0.2], error="from_logits", options=PROBABILITIES),
+    Case("rows declared as probabilities", 3, [1], [[2.0, -1, 0]], error="from_logits", options=PROBABILITIES),
+    Case("undeclared scores", 2, [1, 0], [0.9, 0.2], error="from_logits"),
+    Case("undeclared 0 and 1", 2, [1, 0], [1.0, 1.0], [[0, 1], [0, 1]]),
+    Case("a score at the threshold", 2, [1, 1], [0.25, 0.26], [[0, 0], [1, 1]], options={"threshold": 0.25, **PROBABILITIES}),
+    Case("a threshold on logits", 2, [1, 1], [0.8, 0.9], [[0, 0], [1, 1]], options={"threshold": 0.7, **LOGITS}),
+    Case("a threshold on two columns", 2, [1, 1], [[1.0, 1.8], [1.0, 1.9]], [[0, 0], [1, 1]], options={"threshold": 0.7, **LOGITS}),
+    Case("another positive class", ["ill", "well"], [0, 0, 1], [0, 1, 1], scores={"recall": 0.5, "precision": 1}, options={"positive": "ill"}),
+    Case("an absent class", 4, [0, 1, 1], [0, 1, 1], scores={"macro_f1": 1}),
+    Case("a class never predicted", 3, [0, 1, 2], [0, 1, 1], scores={"macro_f1": 5 / 9}),
+    Case("an ignored class", 3, [0, 1, 1, 2], [1, 1, 0, 2], scores={"macro_recall": 0.75}, options={"ignore_index": 0}),
+    Case("several ignored labels", 2, [255, -100, 1], [7, 0, 1], [[0, 0], [0, 1]], options={"ignore_index": [-100, 255]}),
+    Case("no mean of batch scores", 2, [0, 0, 1, 1], [0, 0, 1, 0], scores={"macro_f1": 11 / 15}),
+    Case("a missing class keeps the names", list("abc"), [0, 2], [0, 2], [[1, 0, 0], [0, 0, 0], [0, 0, 1]]),
+    Case("uint16 labels", 1000, WIDE_Y, WIDE_PRED, oracle(WIDE_Y, WIDE_PRED, 1000)),
+    Case("uint8 labels", 200, np.array([199, 3], "uint8"), np.array([199, 4], "uint8"), oracle([199, 3], [199, 4], 200), options={"ignore_index": 455}),
+    Case("bool labels", 2, [True, False], [True, True], [[0, 1], [0, 1]]),
+    Case("float labels in a column", 3, [[2.0], [0.0]], [[0.1, 0, 0.9], [0, 1.0, 0]], oracle([2, 0], [2, 1], 3)),
+    Case("labels beside a column of scores", 2, [1, 0], [[0.9], [0.1]], scores={"f1": 1}, options=PROBABILITIES),
+    Case("all NaN", 2, [0, 0], [[NAN, NAN]] * 2, [[0, 0], [0, 0]], {"accuracy": 0, "specificity": 0, "macro_f1": 0}, unanswered=[2, 0]),
+    Case("one NaN in a row", 3, [0, 1, 2], [[9, NAN, 0], [0, 1, 0], [NAN, 0, 9]], scores={"accuracy": 1 / 3}, unanswered=[1, 0, 1]),
+    Case("a NaN in a wide row", 300, [0, 0], np.where(np.arange(600).reshape(2, 300) == 170, NAN, 0).astype("float32"), unanswered=[1] + [0] * 299),
+    Case("a single NaN score", 2, [0, 1], [NAN, 3.0], [[0, 0], [0, 1]], unanswered=[1, 0], options=LOGITS),
+    Case("infinities and ties", 3, [0, 1, 2, 0], [[-INF] * 3, [0, INF, INF], [-INF, 3e38, INF], [1, 1, 1]], np.diag([2, 1, 1])),
+    Case("a true label too high", 3, [0, 5], [0, 0], error="out of range.*ignore_index"),
+    Case("a negative true label", 3, [-1, 0], [0, 0], error="out of range.*ignore_index"),
+    Case("a prediction too high", 3, [0, 0], [0, 3], error="predicted label is out of range"),
+    Case("a negative prediction", 3, [1, 0], [-1, 0], error="predicted label is out of range"),
+    Case("fractions as predictions", 3, [0, 0], [0.2, 0.9], error="not a whole number"),
+    Case("a NaN as the truth", 3, [NAN, 0], [0, 0], error="not a whole number"),
+    Case("soft truth", 3, [[0.3, 0.7, 0]], [[0.1, 0.8, 0.1]], np.diag([0, 1, 0])),
+    Case("one-hot truth beside labels", 3, [[0.0, 0, 1], [1, 0, 0]], [2, 1], oracle([2, 0], [2, 1], 3)),
+    Case("a row of zeros", 3, [[0, 0, 0]], [[0.1, 0.8, 0.1]], error="all zeros"),
+    Case("multi-hot truth", 3, [[1, 1, 0]], [[0.1, 0.8, 0.1]], error="MultilabelConfusionMatrix"),
+    Case("multi-hot integers on both sides", 3, [[1, 1, 0], [0, 0, 1]], [[1, 0, 0], [0, 0, 1]], error="MultilabelConfusionMatrix"),
+    Case("sequences as long as the classes are many", 3, [[1, 2, 0], [0, 0, 1]], [[1, 2, 0], [0, 1, 1]], [[2, 1, 0], [0, 2, 0], [0, 0, 1]]),
+    Case("swapped arguments", 3, [[0.1, 0.8, 0.1], [0.6, 0.3, 0.1]], [1, 0], error="swapped"),
+    Case("too few scores", 4, [1, 0], [[0.1, 0.8, 0.1]] * 2, error="do not fit 4 classes"),
+    Case("fractional weights", 2, [0, 1], [0, 1], [[0.5, 0], [0, 1.5]], weight=[0.5, 1.5]),
+    Case("a zero weight hides a bad label", 2, [9, 1], [0, 1], [[0, 0], [0, 2]], weight=[0.0, 2.0]),
+    Case("a negative weight", 2, [0, 1], [0, 1], weight=[-1.0, 1.0], error="negative"),
+    Case("many weights in one cell", 2, ALL_ZERO, ALL_ZERO, [[MANY_WEIGHTS.sum(dtype="float64"), 0], [0, 0]], weight=MANY_WEIGHTS),
+    Case("pixels", 3, GRID_Y, GRID_SCORES, oracle(GRID_Y, GRID_SCORES.argmax(-1), 3), also=no_interval),
+    Case("classes first", 3, GRID_Y, np.moveaxis(GRID_SCORES, -1, 1), oracle(GRID_Y, GRID_SCORES.argmax(-1), 3), options={"class_axis": 1}),
+    Case("a weight for each image", 3, GRID_Y, GRID_SCORES, oracle(GRID_Y, GRID_SCORES.argmax(-1), 3, sample_weight=GRID_WEIGHTS.repeat(30)), weight=GRID_WEIGHTS),
+    Case("costs", 2, [0, 0, 1, 1], [0, 1, 0, 1], scores={"cost": 11 / 4}, options={"costs": [[0, 1], [10, 0]]}),
+    Case("top-k", 4, Y, SCORES, scores={"top_2_accuracy": metrics.top_k_accuracy_score(Y, SCORES, k=2, sample_weight=WEIGHTS)}, weight=WEIGHTS, options={"top_k": 2}),
+    Case("top-k of sequences", 3, GRID_Y, GRID_SCORES, scores={"top_2_accuracy": metrics.top_k_accuracy_score(GRID_Y.ravel(), GRID_SCORES.reshape(-1, 3), k=2)}, options={"top_k": 2}),
+    Case("top-k with ties and NaN", 3, [1, 2, 0, -100], [[1.0, 1, 1], [1, 1, 1], [9, NAN, 0], [0, 0, 0]], scores={"top_2_accuracy": 1 / 3, "top_1_accuracy": 0}, unanswered=[1, 0, 0], options={"top_k": 2, "ignore_index": -100}),
+    Case("curves", 4, Y, SCORES, scores={"macro_roc_auc": metrics.roc_auc_score(Y, SOFTMAX, multi_class="ovr", sample_weight=WEIGHTS), "macro_average_precision": metrics.average_precision_score(np.eye(4)[Y], SOFTMAX, sample_weight=WEIGHTS)}, weight=WEIGHTS, options={"curves": True, **LOGITS}),
+    Case("binary curves", 2, TAGS[:, 0], TAG_LOGITS[:, 0], scores={"roc_auc": metrics.roc_auc_score(TAGS[:, 0], TAG_LOGITS[:, 0])}, options={"curves": True, **LOGITS}, also=curves_cut_at_a_third),
+    Case("curves with NaN", 2, [0, 1, 0, 1], [NAN, NAN, 0.1, 0.9], scores={"roc_auc": 0.25}, unanswered=[1, 1], options={"curves": True, **PROBABILITIES}),
+    Case("kept predictions", 4, Y, SCORES, options={"keep_predictions": True, "ignore_index": 3, **LOGITS}, also=kept_in_order),
+    Case("multilabel", 3, TAGS, TAG_LOGITS, metrics.multilabel_confusion_matrix(TAGS, TAGGED), {"exact_match": metrics.accuracy_score(TAGS, TAGGED), "hamming_loss": metrics.hamming_loss(TAGS, TAGGED), "macro_roc_auc": metrics.roc_auc_score(TAGS, TAG_LOGITS)}, options={"multilabel": True, "threshold": [0.3, 0.5, 0.8], "curves": True, "keep_predictions": True, **LOGITS}, also=kept_tags),
+    Case("weighted multilabel", 3, TAGS, TAGGED, metrics.multilabel_confusion_matrix(TAGS, TAGGED, sample_weight=WEIGHTS[:30].astype(float)), weight=WEIGHTS[:30], options={"multilabel": True}),
+    Case("multilabel with gaps", 2, [[1, -1], [0, 1], [-1, -1]], [[0.9, 0.9], [NAN, 0.9], [0, 0]], [[[0, 0], [0, 1]], [[0, 0], [0, 1]]], {"exact_match": 0.5, "hamming_loss": 1 / 3}, unanswered=[1, 0], options={"multilabel": True, "ignore_index": -1, **PROBABILITIES}),
+]
+# fmt: on
+
+every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+
+
+def core_matrix(classes, options):
+    multilabel = options.pop("multilabel", False)
+    return (cmdl.MultilabelConfusionMatrix if multilabel else cmdl.ConfusionMatrix)(
+        classes, **options
+    )
+
+
+def for_torch(batches, options):
+    """torch has its classes on axis 1 unless told otherwise."""
+    return {"class_axis": -1, **options} if batches[0][1].ndim > 2 else options
