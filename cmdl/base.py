@@ -136,7 +136,7 @@ class BaseMatrix(Streaming, ABC):
         intervals: bool = False,
         limit: int | None = None,
     ) -> Report:
-        """A table of `rates` by class, and plain findings. `limit` shows the weakest classes only."""
+        """A table of `rates` by class, and plain findings. `limit` keeps the weakest classes."""
         return Report(self.__copy__(), rates=rates, digits=digits, intervals=intervals, limit=limit)
 
     def __eq__(self, other: object) -> bool:

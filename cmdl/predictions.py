@@ -81,7 +81,7 @@ class Predictions:
 
         In multilabel, `true` is a label that was missed and `predicted` one wrongly given.
         """
-        chosen = self.wrong
+        chosen, sureness = self.wrong, self.sureness
         for name, codes in (true, self.truth), (predicted, self.predicted):
             if name is not None:
                 at = find_class(self.classes, name)
@@ -89,8 +89,8 @@ class Predictions:
                     chosen &= codes == at
                 else:
                     chosen &= (codes[:, at] == 1) & self._wrong_answers[:, at]
-        found = self[chosen]
-        return found[np.argsort(-found.sureness, kind="stable")]
+                    sureness = self.confidence[:, at]
+        return self[chosen][np.argsort(-sureness[chosen], kind="stable")]
 
     def with_inputs(self, inputs: Any) -> Self:
         """Attach the images or texts: anything that `index` can look up, in data-set order."""

@@ -24,6 +24,8 @@ from cmdl.scoring.single_label import ClassScores
 class Streaming:
     """Counts that grow by the batch. `spec`, `counted` and `scoring` are for cmdl's own use."""
 
+    _layout: Layout  # of the latest batch, whose shapes and dtypes are in _form
+
     def _start(self, spec: Spec, counts: Counts = NOTHING) -> None:
         self.spec = spec
         self._tally = Tally(spec, counts)

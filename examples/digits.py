@@ -10,11 +10,12 @@ import numpy as np
 
 MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist"
 SHA256 = {
-    "train-images-idx3-ubyte.gz": "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609",
-    "train-labels-idx1-ubyte.gz": "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c",
-    "t10k-images-idx3-ubyte.gz": "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6",
-    "t10k-labels-idx1-ubyte.gz": "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
-}  # fmt: skip
+    "train-images": "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609",
+    "train-labels": "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c",
+    "t10k-images": "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6",
+    "t10k-labels": "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
+}
+FILES = {f"{s}-idx{3 if 'images' in s else 1}-ubyte.gz": digest for s, digest in SHA256.items()}
 
 
 def parser(log_dir):
@@ -61,7 +62,7 @@ def read_idx(folder, stem):
     return values.reshape(shape)
 
 
-def download(folder, mirror=MIRROR, checksums=SHA256):
+def download(folder, mirror=MIRROR, checksums=FILES):
     folder.mkdir(parents=True, exist_ok=True)
     for name, expected in checksums.items():
         path = folder / name

@@ -19,9 +19,8 @@ def screen(people, prevalence=0.01):
 
 
 validation, test = screen(100_000), screen(100_000)
-print(
-    f"ROC AUC {test.score('roc_auc'):.3f}, average precision {test.score('average_precision'):.3f}\n"
-)
+for area in "roc_auc", "average_precision":
+    print(f"{area}: {test.score(area):.3f}")
 
 choices = {
     "default": 0.5,
@@ -30,12 +29,8 @@ choices = {
 }
 for name, threshold in choices.items():
     cm = test.at(threshold)
-    print(
-        f"{name:>12}: threshold {threshold:.3f}, accuracy {cm.accuracy:.3f}, recall "
-        f"{cm.score('recall'):.3f}, precision {cm.score('precision'):.3f}, cost {cm.cost(COSTS):.3f}"
-    )
+    rates = ", ".join(f"{s} {cm.score(s):.3f}" for s in ("accuracy", "recall", "precision"))
+    print(f"{name:>11}: threshold {threshold:.3f}, {rates}, cost {cm.cost(COSTS):.3f}")
 
 clinic = test.at(choices["lowest cost"]).at_prevalence(0.2)
-print(
-    f"\nWhere 1 in 5 is ill, the lowest-cost threshold has precision {clinic.score('precision'):.3f}."
-)
+print(f"Lowest cost, where 1 in 5 is ill: precision {clinic.score('precision'):.3f}")

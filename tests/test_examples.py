@@ -17,7 +17,7 @@ from tests.helpers import ROOT, python
 def idx_folder():
     Path("idx").mkdir()
     rng = np.random.default_rng(0)
-    for name in digits.SHA256:
+    for name in digits.FILES:
         values = rng.integers(10, size=(40, 28, 28) if "images" in name else 40).astype("u1")
         header = bytes([0, 0, 8, values.ndim]) + np.array(values.shape, ">u4").tobytes()
         Path("idx", name).write_bytes(gzip.compress(header + values.tobytes()))

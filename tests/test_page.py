@@ -68,7 +68,10 @@ def point_at(tab, row, column, panel=0):
     position = tab.evaluate(
         """([panel, row, column]) => {
             const map = panels[panel].heatmap;
-            return {x: map.left + (column + 0.5) * map.cellWidth, y: map.top + (row + 0.5) * map.cellHeight};
+            return {
+                x: map.left + (column + 0.5) * map.cellWidth,
+                y: map.top + (row + 0.5) * map.cellHeight,
+            };
         }""",
         [panel, row, column],
     )

@@ -48,6 +48,10 @@ def test_missing_value_words_are_classes():
     assert cm.accuracy == 0.6
 
 
+def test_codes_that_look_like_numbers_stay_apart():
+    assert read("y_true,y_pred\n1.1,1.10\n1.10,1.10\n").counts.tolist() == [[0, 1], [0, 1]]
+
+
 def test_letter_case_in_labels():
     assert read("y_true,y_pred\ncat,Cat\ndog,DOG\n").accuracy == 1
     assert read("y_true,y_pred\na,A\nA,A\n").classes == ["A", "a"]

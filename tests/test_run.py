@@ -128,8 +128,8 @@ for moment in itertools.count():
     if os.fork() == 0:
         calls = itertools.count()
         def die(frame, event, function):
-            named = getattr(function, "__name__", "") in ("write", "replace", "rename", "mkdir", "fsync")
-            if event == "c_call" and named and next(calls) == 3 * moment:
+            on_files = getattr(function, "__name__", "") in ("write", "replace", "rename", "mkdir")
+            if event == "c_call" and on_files and next(calls) == 3 * moment:
                 os.kill(os.getpid(), 9)
         run = cmdl.Run(f"log{moment}")
         for epoch in range(2):

@@ -11,12 +11,12 @@ from tests.torch_models import Echo, loader, trainer
 DATA = loader(*classified(40, 3))
 
 
-def test_from_keras():
+def test_from_keras(tmp_path):
     import mlflow
     import wandb
 
     mlflow.set_tracking_uri(tracked.mlflow_uri())
-    wandb_run = wandb.init(dir=".")
+    wandb_run = wandb.init(dir=tmp_path)
     callback = quiet(log_dir="log", trackers=["tensorboard", "mlflow", "wandb"])
     with mlflow.start_run() as mlflow_run:
         fit(mlp(), callback, epochs=2)
@@ -27,10 +27,10 @@ def test_from_keras():
     tracked.assert_tracked(tracked.from_wandb(wandb_run), callback.run)
 
 
-def test_from_lightning():
+def test_from_lightning(tmp_path):
     board = loggers.TensorBoardLogger("board")
     flow = loggers.MLFlowLogger(tracking_uri=tracked.mlflow_uri(), artifact_location="artifacts")
-    biases = loggers.WandbLogger(offline=True)
+    biases = loggers.WandbLogger(save_dir=tmp_path, offline=True)
     callback = ConfusionMatrixCallback()
     trainer(callback, logger=[board, flow, biases], max_epochs=2).fit(Echo(), DATA, DATA)
     tracked.assert_tracked(tracked.from_tensorboard(board.log_dir), callback.run)

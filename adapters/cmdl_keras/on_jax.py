@@ -107,7 +107,7 @@ class BackendCounter(Counter):
 def _outside_gradient(value: Any) -> Any:
     """Training calls `compute_loss` inside `grad`, whose tracers wrap the plain values."""
     while isinstance(value, jax.core.Tracer) and "primal" in dir(value):
-        value = value.primal  # type: ignore[attr-defined]
+        value = value.primal
     return value if value is None else jax.numpy.asarray(value)
 
 

@@ -139,7 +139,7 @@ class ConfusionMatrixCallback(Callback):
             self._log(trainer, module, scores)
 
     def _record(self, phase: str, trainer: Any, epoch: int) -> dict[str, float]:
-        logged = {}
+        logged: dict[str, float] = {}
         for split, spec, counts in self._streams.finish(phase):
             record = Record(split, epoch, trainer.global_step, checked_matrix(spec, counts))
             scores = self._recorder.scores(record.matrix)

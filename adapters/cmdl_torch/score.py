@@ -16,6 +16,7 @@ class ScoreMetric(Metric):
 
     is_differentiable = False
     full_state_update = False
+    parent: Any
 
     def __init__(self, parent: Any, name: str) -> None:
         super().__init__()

@@ -74,6 +74,7 @@ def resampled_differences(
 
     Multilabel samples are reduced to right and wrong, which is all that exact match needs.
     """
+    answers: list[NDArray[Any]]
     truth, answers = pairs.a.truth.astype(np.int64), [pairs.a.predicted, pairs.b.predicted]
     if truth.ndim > 1:
         truth, answers = np.zeros(len(truth), np.int64), [pairs.a.wrong, pairs.b.wrong]

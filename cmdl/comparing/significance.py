@@ -26,6 +26,7 @@ def fisher(a_hits: Any, a_trials: Any, b_hits: Any, b_trials: Any) -> NDArray[np
 
 def between_seeds(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[np.float64], Interval]:
     """Welch's test along the first axis. A side of one run borrows the other side's spread."""
+    freedom: Any
     if min(len(a), len(b)) == 1:
         several = max(a, b, key=len)
         error, freedom = several.var(0, ddof=1) * (1 + 1 / len(several)), len(several) - 1

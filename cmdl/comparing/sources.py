@@ -25,7 +25,7 @@ class Group(NamedTuple):
 def open_group(source: Source | Sequence[Source], **file_options: Any) -> Group:
     """A list, a pattern, paths joined by commas or a folder of runs each give several runs."""
     if isinstance(source, Run):
-        return Group(source.log_dir and source.log_dir.name, [source])
+        return Group(source.log_dir.name if source.log_dir else None, [source])
     if isinstance(source, BaseMatrix):
         run = Run()
         run.record(LONE_SPLIT, source)

@@ -39,8 +39,8 @@ def findings(comparison: "Comparison") -> list[str]:
         found.append("The seeds all gave the same score, which leaves no spread to judge by.")
     if evidence.design != "seeds":
         found.append(
-            f"This speaks of these {'two ' * (len(sides) == 2)}trained models only. Another seed "
-            "can matter as much, so to compare recipes or frameworks, pass several runs a side."
+            f"This speaks of these {'two ' * (len(sides) == 2)}trained models only. Another "
+            "seed can matter as much, so to compare recipes, pass several runs a side."
         )
     supports = [matrix.support for side in sides for matrix in side.matrices]
     if not all(np.allclose(each, supports[0]) for each in supports):
@@ -49,9 +49,8 @@ def findings(comparison: "Comparison") -> list[str]:
         return [*found, "Each p is against the best run, corrected for the number of pairs."]
     if evidence.pairs is not None:
         fixed, broken = evidence.pairs.fixed.sum(), evidence.pairs.broken.sum()
-        found.append(
-            f"{sides[1].name} fixed {fixed:,} of {sides[0].name}'s mistakes and made {broken:,} new ones."
-        )
+        a, b = (side.name for side in sides)
+        found.append(f"Of the mistakes of {a}, {b} fixed {fixed:,}. It made {broken:,} new ones.")
     return found + _class_claims(comparison)
 
 
@@ -70,9 +69,8 @@ def _class_claims(comparison: "Comparison") -> list[str]:
         for at in clear[:_MOST_CLAIMS]
     ]
     rest = f", and {len(clear) - len(claims):,} more" if len(clear) > len(claims) else ""
-    return [
-        f"From {a.name} to {b.name}, recall changes clearly, {correction}, for {', '.join(claims)}{rest}."
-    ]
+    changes = f"recall changes clearly, {correction}, for {', '.join(claims)}{rest}"
+    return [f"From {a.name} to {b.name}, {changes}."]
 
 
 def _spread(side: Side, name: str) -> str:
@@ -100,7 +98,7 @@ def score_table(comparison: "Comparison") -> Table:
             name + " (lower is better)" * lower_is_better(name),
             *(_spread(side, name) for side in sides),
             number(comparison.difference(name), DIGITS, "+"),
-            span(*comparison.evidence.intervals.get(name, (np.nan, np.nan)), DIGITS, "+"),
+            span(comparison.evidence.intervals.get(name), DIGITS, "+"),
         ]
         for name in names
     ]

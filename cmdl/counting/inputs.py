@@ -58,7 +58,7 @@ def distinct(labels: NDArray[Any]) -> tuple[list[Name], NDArray[np.int64]]:
 
 def labels_in(labels: NDArray[Any]) -> list[Name]:
     seen = _small_labels(labels.reshape(-1))
-    return distinct(labels)[0] if seen is None else seen.nonzero()[0].tolist()
+    return distinct(labels)[0] if seen is None else [*seen.nonzero()[0].tolist()]
 
 
 def _small_labels(flat: NDArray[Any]) -> NDArray[np.bool_] | None:

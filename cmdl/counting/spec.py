@@ -97,8 +97,10 @@ class Spec:
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """The shape of each table. A backend holds each as one flat vector."""
         matrix = (self.answers + Row.SPARE, self.answers + Column.SPARE)
-        shapes = {"matrix": (self.size, *matrix) if self.multilabel else matrix}
-        shapes["notes"] = (Note.COUNT,)
+        shapes: dict[str, tuple[int, ...]] = {
+            "matrix": (self.size, *matrix) if self.multilabel else matrix,
+            "notes": (Note.COUNT,),
+        }
         if self.multilabel:
             shapes["exact"] = (3,)  # some label wrong, all right, left out
         if self.top_k:

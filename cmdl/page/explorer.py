@@ -48,7 +48,7 @@ class Explorer:
             ]
             for name, some in lists.items()
         }
-        views = [
+        views: list[dict[str, Any]] = [
             {"name": side.name, "chosen": self._frame(side.pooled, side.records[0].epoch)}
             for side in self._sides
         ]
@@ -94,6 +94,9 @@ class Explorer:
     def _samples_by_cell(self, samples: Predictions, later: bool) -> dict[str, list[Any]]:
         """The most confident samples of each cell. Errors get the budget before the rest."""
         samples.with_inputs(self._inputs)  # checks their number
+        truth: NDArray[Any]
+        said: NDArray[Any]
+        confidence: NDArray[Any]
         truth, said = samples.truth.astype(np.int64), samples.predicted
         if truth.ndim == 1:
             width = len(samples.classes) + 1

@@ -123,7 +123,7 @@ def _class_table(rates: list[str], matrix: Any) -> list[Block]:
         if is_quick and not intervals.obstacle(matrix.counted):
             low, high = matrix.class_intervals(rate)
             header.append("95% interval")
-            columns.append([span(low[at], high[at], 3) for at in shown])
+            columns.append([span((low[at], high[at]), 3) for at in shown])
     columns.append([amount(value) for value in matrix.support[shown]])
     cut = [f"These are the {len(shown):,} weakest of {spec.size:,} classes."] * (
         len(shown) < spec.size

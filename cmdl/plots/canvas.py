@@ -20,8 +20,8 @@ WRONG = LinearSegmentedColormap.from_list("wrong", ["#fee3c3", "#f58b33", "#8c2d
 LINES = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#000000", "#777777"]
 DASHES = ["-", "--", "-.", ":"]
 DPI = 130
-_OTHER_SCRIPTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS", "Microsoft YaHei")
-_OTHER_SCRIPTS += ("Malgun Gothic", "WenQuanYi Zen Hei", "Droid Sans Fallback", "Nirmala UI")
+_OTHER_SCRIPTS = ["Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS", "Microsoft YaHei"]
+_OTHER_SCRIPTS += ["Malgun Gothic", "WenQuanYi Zen Hei", "Droid Sans Fallback", "Nirmala UI"]
 
 
 @contextmanager
@@ -43,7 +43,8 @@ class Picture(Figure):
 
 
 def new_figure(width: float, height: float, *, laid_out: bool = True) -> Figure:
-    figure = Picture((width, height), DPI, layout="constrained" if laid_out else "none")
+    figure = Picture((width, height), DPI)
+    figure.set_layout_engine("constrained" if laid_out else "none")
     FigureCanvasAgg(figure)
     return figure
 

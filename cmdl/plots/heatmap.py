@@ -157,7 +157,7 @@ def _numbers(
         for row, column, value in zip(*(part.tolist() for part in layer[2:]), strict=True)
     }
     if len(image) <= 4:
-        texts = dict.fromkeys(np.ndindex(image.shape[:2]), "0") | texts  # type: ignore[operator]
+        texts = dict.fromkeys(np.ndindex(image.shape[:2]), "0") | texts
     font = min(13.0, points * 0.42, points * 1.35 / max(map(len, texts.values()), default=1))
     if font < _SMALLEST_FONT:
         return

@@ -38,20 +38,12 @@ def read(path: Path, wanted: Wanted, encoding: str) -> Table:
         row for line in head[header.line :] if len(row := _split(line, header.separator)) >= width
     ]
     decimal_comma = _has_decimal_commas(sample, header)
-    labels = [roles.truth]
-    if roles.pred is not None and not any(
-        re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", row[roles.pred]) for row in sample
-    ):
-        labels.append(roles.pred)
-
-    def parse(types: dict[int, str]) -> Any:
-        return _parse(
-            path, encoding, header, decimal_comma, dict.fromkeys(labels, "category") | types
-        )
-
-    frame = parse({})
+    # Labels are read as text, since 1.1 and 1.10 can be two classes.
+    as_text = [at for at in (roles.truth, roles.pred) if at is not None]
+    frame = _parse(path, encoding, header, decimal_comma, as_text)
     if roles.ids is not None and frame[roles.ids].dtype.kind == "f":  # a float would round long ids
-        frame = parse({roles.ids: "str"})
+        frame = _parse(path, encoding, header, decimal_comma, [*as_text, roles.ids])
+    frame[roles.truth] = frame[roles.truth].astype("category")
 
     def place_in_frame(row: int) -> str:
         return (
@@ -60,7 +52,7 @@ def read(path: Path, wanted: Wanted, encoding: str) -> Table:
 
     rows = np.flatnonzero(~_without_data(frame, header))
     frame = frame.iloc[rows] if len(rows) < len(frame) else frame
-    if len(surplus := np.flatnonzero(~_blank(frame[width]))):
+    if len(surplus := np.flatnonzero(~_is_one_of(frame[width], ""))):
         raise _too_many_values(place_in_frame(rows[surplus[0]]), header)
     columns = {at: frame[at] for at in range(width)}
     return Table(header.names, roles, columns, lambda row: place_in_frame(rows[row]), decimal_comma)
@@ -141,7 +133,7 @@ class _Watched:
 
 
 def _parse(
-    path: Path, encoding: str, header: _Header, decimal_comma: bool, types: dict[int, str]
+    path: Path, encoding: str, header: _Header, decimal_comma: bool, as_text: list[int]
 ) -> Any:
     width = len(header.names)
     with (
@@ -160,10 +152,10 @@ def _parse(
                 sep=header.separator,
                 names=range(width + 1),
                 index_col=False,
-                dtype=types | {width: "category"},
+                dtype=dict.fromkeys(as_text, object) | {width: "category"},
                 decimal="," if decimal_comma and header.separator != "," else ".",
                 keep_default_na=False,
-                na_values={at: [""] for at in range(width) if types.get(at) != "category"},
+                na_values={at: [""] for at in range(width) if at not in as_text},
                 skipinitialspace=True,
             )
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
@@ -183,34 +175,22 @@ def _too_many_values(place: str, header: _Header) -> CmdlError:
     )
 
 
-def _each_text(column: Any, holds: Callable[[str], bool]) -> Any:
-    """`holds` of each cell, asking once for each different one. A missing cell is empty text."""
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype("category")
-    answers = [holds(str(text).strip()) for text in [*column.cat.categories, ""]]
-    return (
-        np.array(answers)[column.cat.codes]
-        if any(answers) and not all(answers)
-        else np.full(len(column), answers[0])
-    )
-
-
-def _blank(column: Any) -> Any:
-    return _each_text(column, lambda text: not text)
+def _is_one_of(column: Any, *texts: str) -> Any:
+    """Which cells spell one of the texts, in any case. A missing cell is empty text."""
+    column, wanted = column.astype("category"), set(map(key, texts))
+    matches = np.array([key(str(cell)) in wanted for cell in [*column.cat.categories, ""]])
+    return matches[column.cat.codes]
 
 
 def _without_data(frame: Any, header: _Header) -> Any:
     """Empty rows, and the header again where files were joined."""
-    truth = key(header.names[header.roles.truth])
-    suspect = _each_text(frame[header.roles.truth], lambda text: not text or key(text) == truth)
+    truth, named = header.roles.truth, [(at, n) for at, n in enumerate(header.names) if n]
+    suspect = _is_one_of(frame[truth], "", header.names[truth])
     if suspect.any():
         some = frame[suspect]
-        empty = np.all([_blank(some[at]) for at, name in enumerate(header.names) if name], 0)
-        same = [
-            _each_text(some[at], lambda text, name=name: key(text) == key(name))
-            for at, name in enumerate(header.names)
-        ]  # type: ignore[misc]
-        suspect[suspect] = empty | np.all(same, 0)
+        empty = np.all([_is_one_of(some[at], "") for at, _ in named], 0)
+        repeated = np.all([_is_one_of(some[at], name) for at, name in named], 0)
+        suspect[suspect] = empty | repeated
     return suspect
 
 

@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cmdl import limits
-from cmdl.classes import Name, listing, plain_name
+from cmdl.classes import Name, plain_name
 from cmdl.errors import CmdlError
 from cmdl.reading.columns import Table
 
@@ -34,6 +33,9 @@ def numbers(table: Table, at: int) -> NDArray[Any]:
     column = table.columns[at]
     if column.dtype.kind in "biuf":
         return np.asarray(column)
+    if not table.decimal_comma:
+        with suppress(ValueError, TypeError):
+            return np.asarray(column, object).astype(np.float64)
     slots, cells = pd.factorize(np.asarray(column, object), use_na_sentinel=False)
     values = np.empty(len(cells))
     for slot, cell in enumerate(cells):
@@ -100,8 +102,8 @@ def labels(table: Table, at: int, fix: str) -> Labels:
     for slot, (each, cell) in enumerate(zip(found, cells, strict=True)):
         if str(padded.get(each, cell)) != str(cell) and str(cell).isdigit():
             raise CmdlError(
-                f"{table.place(int((slots == slot).argmax()))}: {cell!r} and {padded[each]!r} could "
-                "be one class or two. Spell them alike, or put a letter in each."
+                f"{table.place(int((slots == slot).argmax()))}: {cell!r} and {padded[each]!r} "
+                "could be one class or two. Spell them alike, or put a letter in each."
             )
     return Labels(found, slots)
 
@@ -109,49 +111,18 @@ def labels(table: Table, at: int, fix: str) -> Labels:
 def holds_fractions(table: Table, at: int, truth: Labels) -> bool:
     """Whether a column of predictions has scores in it: fractions that are not true labels."""
     column = table.columns[at]
-    if column.dtype.kind in "biu":
+    if column.dtype.kind in "biu" or any(map(_is_fraction, truth.found)):
         return False
-    if column.dtype.kind == "f" and not any(
-        isinstance(each, str) and _NUMBER.fullmatch(each) for each in truth.found
-    ):
+    if column.dtype.kind == "f":
         return bool((np.asarray(column) % 1 > 0).any())
-    cells = {
-        label(cell, table.decimal_comma)
-        for cell in pd.unique(
-            np.asarray(column.cat.categories if hasattr(column, "cat") else column, object)
-        )[:1000]
-    }
-    texts = {cell for cell in cells if isinstance(cell, str) and cell.lower() not in ("", "nan")}
-    return (
-        bool(texts)
-        and all(_NUMBER.fullmatch(text.rstrip("% ")) for text in texts)
-        and not texts & set(truth.found)
-    )
+    cells = pd.unique(column.reshape(-1) if isinstance(column, np.ndarray) else column)
+    found = [label(cell, table.decimal_comma) for cell in cells[:1000] if not pd.isna(cell)]
+    texts = [each for each in found if isinstance(each, str) and each.lower() not in ("", "nan")]
+    return bool(texts) and all(map(_is_fraction, texts)) and not set(texts) & set(truth.found)
 
 
-def respell(found: Sequence[Name], known: Sequence[Name]) -> list[Name]:
-    """Each label as `known` spells it, where they differ in letter case or type only."""
-    exact = {name: name for name in known} | {label(name): name for name in known}
-    spellings = defaultdict(set)
-    for name in known:
-        spellings[_caseless(name)].add(name)
-    near = {folded: next(iter(names)) for folded, names in spellings.items() if len(names) == 1}
-    return [exact.get(each, near.get(_caseless(each), each)) for each in found]
-
-
-def check_case(table: Table, truth: Labels) -> None:
-    first: dict[str, Name] = {}
-    for each in truth.found:
-        other = first.setdefault(_caseless(each), each)
-        if other != each and len(str(each)) > 1:  # a and A are two characters to recognise
-            raise CmdlError(
-                f"{table.place(truth.first_row(each))}: {listing([other, each])} could be one class "
-                "or two. Spell them alike, or list the classes with --classes."
-            )
-
-
-def _caseless(name: Name) -> str:
-    return " ".join(str(name).casefold().split())
+def _is_fraction(name: Name) -> bool:
+    return isinstance(name, str) and bool(_NUMBER.fullmatch(name.rstrip("% ")))
 
 
 def ids(table: Table, at: int) -> NDArray[Any]:

@@ -35,7 +35,8 @@ def amount(value: float) -> str:
     return f"{value:,.{max(2, 1 - math.floor(math.log10(abs(value))))}f}"
 
 
-def span(low: float, high: float, digits: int, sign: str = "") -> str:
+def span(ends: tuple[float, float] | None, digits: int, sign: str = "") -> str:
+    low, high = ends or (math.nan, math.nan)
     return DASH if low != low else f"[{low:{sign}.{digits}f}, {high:{sign}.{digits}f}]"
 
 

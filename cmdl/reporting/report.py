@@ -129,10 +129,7 @@ class Report(Printable):
             return [Table(["score", "value"], rows)]
         if reason := intervals.obstacle(self._matrix.counted):
             return [Table(["score", "value"], rows), f"No intervals apply, because {reason}."]
-        rows = [
-            [*row, span(*self._intervals.get(row[0], (np.nan, np.nan)), self._digits)]
-            for row in rows
-        ]
+        rows = [[*row, span(self._intervals.get(row[0]), self._digits)] for row in rows]
         caveat = "The intervals of averages take the labels' errors to be independent."
         return [Table(["score", "value", "95% interval"], rows), *[caveat] * self._spec.multilabel]
 

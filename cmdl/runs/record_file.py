@@ -56,7 +56,9 @@ def read(path: Path) -> tuple[int, Record]:
 def _parse(arrays: Any) -> tuple[int, Record]:
     meta = json.loads(arrays["meta"].item())
     split, epoch, step, order = (meta.pop(key) for key in ("split", "epoch", "step", "order"))
-    options = {key: tuple(v) if isinstance(v, list) else v for key, v in meta.items()}
+    options: dict[str, Any] = {
+        key: tuple(v) if isinstance(v, list) else v for key, v in meta.items()
+    }
     options["classes"] = class_names(options["classes"])
     spec = Spec(**options, costs=arrays.get("costs"))
     tables = {}

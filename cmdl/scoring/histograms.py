@@ -67,7 +67,7 @@ class Histograms:
         start, end = self._cells.keys.searchsorted([first * span, (last + 1) * span])
         keys, values = self._cells.keys[start:end], self._cells.values[start:end]
         table = sum_by(keys % span, values, span).reshape(2, -1)
-        bins = table[:, : self._bin_count].any(0).nonzero()[0]
+        bins = np.flatnonzero(table[:, : self._bin_count].any(0))
         return Histogram(bins, table[:, bins], table[:, self._bin_count + score_bins.UNANSWERED])
 
     def of_class(self, at: int) -> Histogram:

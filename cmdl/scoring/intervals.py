@@ -87,7 +87,7 @@ def bootstrap(
     """`measure` of each resampled matrix. In multilabel each label is resampled by itself."""
     spec, draws = scores.spec, []
     for times in in_rounds(resamples, len(scores.counts.table("matrix").keys) + 8 * spec.size):
-        names = (name for name in ("matrix", "exact", "ranks") if name in spec.shapes)
+        names = [name for name in spec.shapes if name not in ("notes", "curves")]
         tables = {name: _redraw_table(scores, name, times, rng) for name in names}
         draws.append(measure(type(scores)(spec, Counts(tables, {}))))
     return np.concatenate(draws)

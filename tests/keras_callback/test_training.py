@@ -102,7 +102,8 @@ def test_scores_reach_other_callbacks_in_any_order(order, capsys):
 def test_a_saved_model_loads_without_cmdl():
     saver = keras.callbacks.ModelCheckpoint("model.keras", save_freq=2)
     fit(mlp(), quiet(train=True), saver)
-    code = "import sys, keras; sys.modules['cmdl'] = None; print(keras.saving.load_model('model.keras').metrics_names)"
+    code = "import sys, keras; sys.modules['cmdl'] = None; "
+    code += "print(keras.saving.load_model('model.keras').metrics_names)"
     assert "['loss']" in python("-c", code)
 
 
