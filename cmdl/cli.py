@@ -1,6 +1,7 @@
 """The `cmdl` command."""
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -36,6 +37,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *rest, **more: _tell(f"warning: {message}")

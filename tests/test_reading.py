@@ -53,7 +53,7 @@ def test_codes_that_look_like_numbers_stay_apart():
 
 
 def test_letter_case_in_labels():
-    assert read("y_true,y_pred\ncat,Cat\ndog,DOG\n").accuracy == 1
+    assert read("y_true,y_pred\ncat,Cat\ndog,DOG.\n").accuracy == 1
     assert read("y_true,y_pred\na,A\nA,A\n").classes == ["A", "a"]
     assert read("y_true,y_pred\ncat,cat\nCat,cat\n", classes=["cat"]).accuracy == 1
 
@@ -139,6 +139,8 @@ def test_multilabel():
         ("y_true,y_pred\n0,0.2\n1,0.9\n", "line 2: 0.2 is not a label.*--probabilities"),
         ("y_true,y_pred\ncat,0\ndog,1\n", "--classes"),
         ("y_true,y_pred\ncat,cat\nCat,cat\n", "line 3: 'cat', 'Cat' could be one class or two"),
+        ("y_true,y_pred\n0,0\n1,1\nTotal,2\n", "line 4: 'Total' stands alone"),
+        ("y_true,y_pred\n0,0\n1,#N/A\n", "line 3 has no 'y_pred'"),
         ("y_true,y_pred\n07,7\n7,7\n", "line 3.*one class or two"),
         ("label,p_0,p_1\n0,0.5,0.5\n1,oops,1\n", "line 3: 'oops' in 'p_0' is not a number"),
         ("label,p_0,p_1\n0,0.5,0.5\n2,0,1\n", "line 3: 2 is not among the classes"),

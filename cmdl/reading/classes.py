@@ -1,5 +1,6 @@
 """Which classes a file's labels and score columns stand for."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -16,7 +17,7 @@ Names = tuple[Name, ...]
 
 
 def respell(found: Iterable[Name], known: Sequence[Name]) -> list[Name]:
-    """Each label as `known` spells it, where they differ in letter case or type only."""
+    """Each label as `known` spells it, where they differ only in letter case, a full stop or type."""
     exact = {name: name for name in known} | {label(name): name for name in known}
     spellings = defaultdict(set)
     for name in known:
@@ -26,10 +27,19 @@ def respell(found: Iterable[Name], known: Sequence[Name]) -> list[Name]:
 
 
 def _caseless(name: Name) -> str:
-    return " ".join(str(name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split()).rstrip(".")
 
 
-def check_case(table: Table, truth: Labels) -> None:
+def check_truth(table: Table, truth: Labels, ignored: list[Name]) -> None:
+    """Stop at what is more likely a slip than a class."""
+    texts = [each for each in truth.found if isinstance(each, str) and each not in ignored]
+    if len(texts) == 1 < len(truth.found) - 1 and _caseless(texts[0]) not in ("na", "none"):
+        rows = np.flatnonzero(truth.slots == truth.found.index(texts[0]))
+        if len(rows) == 1 and rows[0] in (0, len(truth.slots) - 1):
+            raise CmdlError(
+                f"{table.place(rows[0])}: {texts[0]!r} stands alone among numbers, like units or a "
+                "total. Remove the row, or list the classes with --classes."
+            )
     first: dict[str, Name] = {}
     for each in truth.found:
         other = first.setdefault(_caseless(each), each)

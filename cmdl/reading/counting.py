@@ -44,9 +44,9 @@ def _count_labels(
 ) -> ConfusionMatrix:
     """For a truth column with one label a row."""
     truth = values.labels(table, table.roles.truth, "Fill in the true class, or remove the row.")
-    if given is None:
-        classes.check_case(table, truth)
     ignored = respell(map(values.label, several(options.get("ignore_index"))), truth.found)
+    if given is None:
+        classes.check_truth(table, truth, ignored)
     in_truth = [each for each in truth.found if each not in ignored]
     score_columns = _score_columns(table, truth, in_truth, options)
     if score_columns:

@@ -15,6 +15,7 @@ from cmdl.errors import CmdlError
 from cmdl.reading.columns import Table
 
 THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_NO_VALUE = {"", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}  # from spreadsheets
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?")
 
 
@@ -50,7 +51,9 @@ def numbers(table: Table, at: int) -> NDArray[Any]:
 def _number(cell: Any, decimal_comma: bool) -> float:
     if not isinstance(cell, str):
         return np.nan if cell is None else float(cell)
-    text = cell.strip().replace("−", "-")
+    text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+    if grouped := re.fullmatch(r"(\d{1,3}(?:([., ])\d{3})+)(?!\2)[.,](\d+)", text):
+        return float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3]}")
     if THOUSANDS_OR_DECIMAL.fullmatch(text) and ("," in text) != decimal_comma:
         raise ValueError(
             "could have a decimal mark or a thousands separator. Write it without one."
@@ -70,18 +73,13 @@ def label(cell: Any, decimal_comma: bool = False) -> Name:
     text = unicodedata.normalize("NFC", cell).strip()
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
-    if re.fullmatch(r"[-+]?[0-9]{1,18}", text):
+    if re.fullmatch(r"[-+]?\d{1,18}", text):
         return int(text)
-    is_number = (
-        _NUMBER.fullmatch(text) and (decimal_comma or "," not in text) and not text.isdigit()
-    )
-    # Without a decimal mark, a code such as 1E5 is a name.
-    if (
-        is_number
-        and re.search("[.,]", text)
-        and (value := float(text.replace(",", "."))).is_integer()
-    ):
-        return int(value)
+    # A code such as 1E5 is a name, but no one writes one with a decimal mark or a signed exponent.
+    is_number = _NUMBER.fullmatch(text) and re.search(r"[.,]|[eE][-+]", text)
+    if is_number and (decimal_comma or "," not in text):
+        value = float(text.replace(",", "."))
+        return int(value) if value.is_integer() else text
     return text
 
 
@@ -91,7 +89,7 @@ def labels(table: Table, at: int, fix: str) -> Labels:
     what = f"different labels in {table.header[at]!r}"
     limits.refuse_above(limits.CLASSES, len(cells), what, "Check that it is the right column.")
     found = [label(cell, table.decimal_comma) for cell in cells]
-    blank = np.array([each == "" for each in found] + [True])[slots]
+    blank = np.array([each in _NO_VALUE for each in found] + [True])[slots]
     if blank.any():
         raise CmdlError(f"{table.place(int(blank.argmax()))} has no {table.header[at]!r}. {fix}")
     padded = {
