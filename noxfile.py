@@ -32,11 +32,20 @@ def run_tests(session):
 
     def run(job):
         backend, selection = job
-        command = "pytest", "-q", "-p", "no:cacheprovider", selection
+        command = (
+            "pytest",
+            "-q",
+            "--tb=short",
+            "--disable-warnings",
+            "-p",
+            "no:cacheprovider",
+            selection,
+        )
         print(session.run(*command, env={"KERAS_BACKEND": backend}, silent=True), flush=True)
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, len(jobs))) as pool:
-        list(pool.map(run, jobs))
+        for outcome in [pool.submit(run, job) for job in jobs]:
+            outcome.result()
 
 
 @nox.session

@@ -65,7 +65,7 @@ def test_the_demo_runs_from_a_wheel(source):
     demo = shutil.copytree(ROOT / "examples", "examples") + "/compare_frameworks.py"
     output = python(demo, "--epochs", 1, executable=executable, PYTHONPATH="")
     assert output.count("Largest confusions") == 2
-    assert "Paired by position on 1,000 samples" in output
+    assert "Paired by position on 2,000 samples" in output
     assert all(Path("runs", name).exists() for name in ("comparison.html", "comparison.png"))
     assert "keras" in subprocess.check_output(
         ["env/bin/cmdl", "compare", "runs/keras", "runs/lightning"], text=True

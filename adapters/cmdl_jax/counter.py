@@ -4,16 +4,14 @@ import copy
 from typing import Any, Self, Unpack
 
 import jax
-import jax.numpy as jnp
 
 from cmdl.classes import ClassSpec
 from cmdl.counting.counts import merge
-from cmdl.counting.layout import Batch, read_layout
-from cmdl.counting.rules import locate
+from cmdl.counting.layout import Batch
 from cmdl.counting.spec import Options, Spec, check_weighted, make_loop_spec
 from cmdl.runs.recorder import checked_matrix
 from cmdl_jax import tables
-from cmdl_jax.ops import JAX
+from cmdl_jax.ops import locate_arrays
 
 
 @jax.tree_util.register_pytree_node_class
@@ -44,9 +42,7 @@ class ConfusionCounter:
     ) -> Self:
         """These counts plus the batch. Where `mask` is false, samples are left out."""
         check_weighted(self._weighted, sample_weight)
-        given = (y_true, y_pred, sample_weight, mask)
-        batch = Batch(*(None if x is None else jnp.atleast_1d(jnp.asarray(x)) for x in given))
-        located = locate(JAX, self.spec, read_layout(JAX, self.spec, batch), batch)
+        located = locate_arrays(self.spec, Batch(y_true, y_pred, sample_weight, mask))
         return self._holding(tables.add(self._tables, located))
 
     def reset(self) -> Self:

@@ -5,7 +5,10 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
+from cmdl.counting.layout import Batch, read_layout
 from cmdl.counting.ops import Ops
+from cmdl.counting.rules import Located, locate
+from cmdl.counting.spec import Spec
 
 
 class JaxOps(Ops):
@@ -41,4 +44,9 @@ class JaxOps(Ops):
         return jnp.where(jnp.isnan((rows * rows).sum(1)), classes, classes - self.integer(first))
 
 
-JAX = JaxOps()
+def locate_arrays(spec: Spec, given: Batch) -> Located:
+    ops, batch = (
+        JaxOps(),
+        Batch(*(x if x is None else jnp.atleast_1d(jnp.asarray(x)) for x in given)),
+    )
+    return locate(ops, spec, read_layout(ops, spec, batch), batch)

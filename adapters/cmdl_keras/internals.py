@@ -103,13 +103,14 @@ class OneStep:
     def __init__(self, model: Any, phase: str) -> None:
         self._slots, self._name = vars(model), f"{phase}_function"
         self._armed: Any = None
+        self._failed = False
         self.original = self._slots[self._name]
         if isinstance(self.original, OneStep):  # left by an exception in another callback
             self.original = self.original.original
 
     def is_current(self) -> bool:
-        """False once `compile()` has replaced the function."""
-        return self._slots[self._name] is self.original
+        """False once `compile()` has replaced the function, or a step has failed."""
+        return self._slots[self._name] is self.original and not self._failed
 
     def arm(self, loop: Loop, counted: Callable[..., Any], spy: Callable[..., Any]) -> None:
         self._armed = loop, counted, spy
@@ -128,6 +129,9 @@ class OneStep:
             return counted(*args)
         except StopIteration:
             loop.ran_dry = True
+            raise
+        except Exception:
+            self._failed = True
             raise
         finally:
             del slots["compute_loss"]

@@ -8,11 +8,10 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from cmdl.counting.counts import Counts, compact_columns, join_columns
-from cmdl.counting.layout import Batch, read_layout
-from cmdl.counting.rules import locate
+from cmdl.counting.layout import Batch
 from cmdl.counting.spec import Spec
 from cmdl_jax import tables
-from cmdl_jax.ops import JAX
+from cmdl_jax.ops import locate_arrays
 from cmdl_keras import internals
 from cmdl_keras.counter import Counter
 from cmdl_keras.internals import LossCall
@@ -35,7 +34,7 @@ class BackendCounter(Counter):
 
     def _count(self, state: Any, call: LossCall) -> tuple[Any, Any]:
         batch = Batch(*map(_outside_gradient, self.output.batch(call)))
-        located = locate(JAX, self.spec, read_layout(JAX, self.spec, batch), batch)
+        located = locate_arrays(self.spec, batch)
         return (tables.add(state[0], located), state[1] + 1), located.kept
 
     def discard(self) -> None:
@@ -108,7 +107,7 @@ def _outside_gradient(value: Any) -> Any:
     """Training calls `compute_loss` inside `grad`, whose tracers wrap the plain values."""
     while isinstance(value, jax.core.Tracer) and "primal" in dir(value):
         value = value.primal
-    return value if value is None else jax.numpy.asarray(value)
+    return value
 
 
 def _on_host(array: Any) -> Any:

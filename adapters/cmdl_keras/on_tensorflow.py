@@ -9,14 +9,13 @@ import numpy as np
 import tensorflow as tf
 
 from cmdl.counting.counts import Columns, Counts, compact_columns, reorder
-from cmdl.counting.layout import Batch, read_layout
-from cmdl.counting.rules import Located, locate
 from cmdl.counting.spec import Spec
+from cmdl.errors import CmdlError
 from cmdl_keras import internals
 from cmdl_keras.counter import Counter
 from cmdl_keras.internals import LossCall
 from cmdl_keras.outputs import Output
-from cmdl_tensorflow.ops import TENSORFLOW
+from cmdl_tensorflow.ops import locate_tensors
 from cmdl_tensorflow.tables import Tables, local_copies, replica_variable
 
 _KEPT = ("truth", "predicted", "confidence")
@@ -37,16 +36,15 @@ class BackendCounter(Counter):
         self._rows: list[list[Any]] = []
         self._steps_drained = 0
 
-    def _locate(self, call: LossCall) -> Located:
-        batch = Batch(
-            *(x if x is None else tf.convert_to_tensor(x) for x in self.output.batch(call))
-        )
-        return locate(TENSORFLOW, self.spec, read_layout(TENSORFLOW, self.spec, batch), batch)
+    def _locate(self, call: LossCall) -> tuple[dict[Any, Any], dict[str, Any] | None]:
+        """A compiled function can return only tensors, so the tables' names become keys."""
+        additions, kept, _, _ = locate_tensors(self.spec, self.output.batch(call))
+        return {(at, name): rest for at, (name, *rest) in enumerate(additions)}, kept
 
-    def _add(self, located: Located) -> None:
-        self._tables.add(located)
-        if located.kept is not None:
-            self._keep(located.kept)
+    def _add(self, additions: dict[Any, Any], kept: dict[str, Any] | None) -> None:
+        self._tables.add([(name, *addition) for (_, name), addition in additions.items()])
+        if kept is not None:
+            self._keep(kept)
         tf.raw_ops.AssignAddVariableOp(resource=self._steps.handle, value=tf.constant(1, tf.int64))
 
     def _keep(self, kept: dict[str, Any]) -> None:
@@ -104,6 +102,7 @@ class BackendCounter(Counter):
         cls, model: Any, phase: str, original: Any, counters: Sequence[Self]
     ) -> tuple[Callable[..., Any], Callable[[LossCall], None]]:
         calls: dict[int, list[LossCall]] = defaultdict(list)  # each replica traces in a thread
+        errors: list[CmdlError] = []
         own_step = getattr(model, f"{phase}_step")
         keepers = [counter for counter in counters if counter.spec.keep_predictions]
         jit = model.jit_compile and not model.run_eagerly
@@ -111,35 +110,32 @@ class BackendCounter(Counter):
         def watched_step(data: Any) -> Any:
             calls.pop(threading.get_ident(), None)
             logs = own_step(data)
-            call = internals.only_call(calls.pop(threading.get_ident(), []))
-            found = [counter._locate(call) for counter in counters]
-            # A compiled function can return only tensors, so the tables' names become keys.
-            return logs, [
-                ({(at, a[0]): a[1:] for at, a in enumerate(f.additions)}, f.kept) for f in found
-            ]
+            try:
+                call = internals.only_call(calls.pop(threading.get_ident(), []))
+                return logs, [counter._locate(call) for counter in counters]
+            except CmdlError as error:
+                # Raised while tracing, it would leave the variables made so far without values.
+                errors.append(error)
+                return logs, []
 
-        # XLA cannot grow a variable, so with kept rows it compiles all but the storing.
-        inner = (
-            tf.function(watched_step, jit_compile=True, autograph=False)
-            if jit and keepers
-            else None
-        )
+        inner = watched_step
+        if jit and keepers:  # XLA cannot grow a variable, so it compiles all but the storing
+            inner = tf.function(watched_step, jit_compile=True, autograph=False)
 
         def step(data: Any) -> Any:
-            logs, found = (inner or watched_step)(data)
-            for counter, (additions, kept) in zip(counters, found, strict=True):
-                named = [(name, *addition) for (_, name), addition in additions.items()]
-                counter._add(Located(named, kept, None, None))
+            logs, found = inner(data)
+            for counter, located in zip(counters, found, strict=False):
+                counter._add(*located)
             return logs
 
         function = internals.second_function(model, phase, step, jit and not keepers)
 
         def counted(iterator: Any) -> Any:
             logs = function(iterator)
+            if errors:
+                raise errors[0]
             for counter in keepers:
                 counter._collect()
             return logs
 
-        return counted if keepers else function, lambda call: calls[threading.get_ident()].append(
-            call
-        )
+        return counted, lambda call: calls[threading.get_ident()].append(call)

@@ -5,11 +5,10 @@ from typing import Any, Unpack
 import tensorflow as tf
 
 from cmdl.classes import ClassSpec
-from cmdl.counting.layout import Batch, read_layout
-from cmdl.counting.rules import locate
+from cmdl.counting.layout import Batch
 from cmdl.counting.spec import Options, check_weighted, make_loop_spec
 from cmdl.runs.recorder import checked_matrix
-from cmdl_tensorflow.ops import TENSORFLOW
+from cmdl_tensorflow.ops import locate_tensors
 from cmdl_tensorflow.tables import Tables
 
 
@@ -40,11 +39,8 @@ class ConfusionCounter:
     ) -> None:
         """Count a batch. Where `mask` is false, samples are left out."""
         check_weighted(self._weighted, sample_weight)
-        given = (y_true, y_pred, sample_weight, mask)
-        batch = Batch(*(None if x is None else tf.convert_to_tensor(x) for x in given))
-        self._tables.add(
-            locate(TENSORFLOW, self.spec, read_layout(TENSORFLOW, self.spec, batch), batch)
-        )
+        batch = Batch(y_true, y_pred, sample_weight, mask)
+        self._tables.add(locate_tensors(self.spec, batch).additions)
 
     def matrix(self) -> Any:
         """A core matrix of the counts, summed over replicas. Every worker must call it."""

@@ -4,7 +4,10 @@ from typing import Any
 
 import tensorflow as tf
 
+from cmdl.counting.layout import Batch, read_layout
 from cmdl.counting.ops import Array, Ops, Shape
+from cmdl.counting.rules import Located, locate
+from cmdl.counting.spec import Spec
 from cmdl.errors import CmdlError
 
 
@@ -74,8 +77,8 @@ class TensorFlowOps(Ops):
 
     def top(self, scores: Array, axis: int, classes: int) -> Array:
         rows = self.real(self.rows(scores, axis, classes))
-        # XLA's max can skip a NaN, but a sum of squares cannot.
-        has_nan = tf.math.is_nan(tf.math.reduce_euclidean_norm(rows, 1))
+        # XLA's max can skip a NaN, but a sum cannot.
+        has_nan = tf.math.is_nan(self.sum(tf.abs(rows)))
         return self.mark(tf.argmax(rows, 1), has_nan, classes)
 
     def cell(self, row: Array, column: Array, shape: tuple[int, ...]) -> Array:
@@ -84,4 +87,9 @@ class TensorFlowOps(Ops):
         return super().cell(row, column, shape)
 
 
-TENSORFLOW = TensorFlowOps()
+def locate_tensors(spec: Spec, given: Batch) -> Located:
+    ops, batch = (
+        TensorFlowOps(),
+        Batch(*(x if x is None else tf.convert_to_tensor(x) for x in given)),
+    )
+    return locate(ops, spec, read_layout(ops, spec, batch), batch)

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from cmdl.counting.cells import Cells
 from cmdl.counting.counts import Counts
-from cmdl.counting.rules import Located
+from cmdl.counting.rules import Addition
 from cmdl.counting.spec import Spec
 
 
@@ -39,8 +39,8 @@ class Tables:
                 for name, shape in spec.shapes.items()
             }
 
-    def add(self, located: Located) -> None:
-        for name, positions, weights in located.additions:
+    def add(self, additions: list[Addition]) -> None:
+        for name, positions, weights in additions:
             variable = self._variables[name]
             amounts = tf.constant(1, variable.dtype) if weights is None else weights
             # The variable's own scatter_add is refused under a strategy.

@@ -65,11 +65,11 @@ def _class_claims(comparison: "Comparison") -> list[str]:
         return [f"No class differs clearly in recall, {correction}."]
     before, after = (side.per_class("recall").mean(0) for side in (a, b))
     claims = [
-        f"{comparison.classes[at]} ({number(before[at], 3)} to {number(after[at], 3)})"
+        f"class {comparison.classes[at]} ({number(before[at], 3)} to {number(after[at], 3)})"
         for at in clear[:_MOST_CLAIMS]
     ]
     rest = f", and {len(clear) - len(claims):,} more" if len(clear) > len(claims) else ""
-    changes = f"recall changes clearly, {correction}, for {', '.join(claims)}{rest}"
+    changes = f"recall changes clearly for {', '.join(claims)}{rest}, {correction}"
     return [f"From {a.name} to {b.name}, {changes}."]
 
 

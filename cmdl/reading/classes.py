@@ -17,7 +17,7 @@ Names = tuple[Name, ...]
 
 
 def respell(found: Iterable[Name], known: Sequence[Name]) -> list[Name]:
-    """Each label as `known` spells it, where they differ only in letter case, a full stop or type."""
+    """Each label as `known` spells it, if they differ only in case, a full stop or type."""
     exact = {name: name for name in known} | {label(name): name for name in known}
     spellings = defaultdict(set)
     for name in known:

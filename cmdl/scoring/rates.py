@@ -74,7 +74,6 @@ ALIASES = {
     "cohen_kappa": "kappa",
     "ece": "calibration_error",
     "exact_match": "accuracy",
-    "exact_match_accuracy": "accuracy",
 }
 
 
