@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from cmdl.comparing.comparison import Comparison
-from cmdl.comparing.sources import LONE_SPLIT, open_group
+from cmdl.comparing.sources import LONE_SPLIT, open_group, paths_in
 from cmdl.errors import CmdlError
 from cmdl.reporting.document import Printable, printable
 from cmdl.requirements import Requirement
@@ -59,15 +59,11 @@ def _tell(message: str) -> None:
 
 def _run(args: argparse.Namespace) -> int:
     requirements = [Requirement.parse(text) for text in args.require]
-    sources = [args.run] if args.command is _report else [args.a, *args.b]
-    for target in filter(None, [args.html, args.plot]):
-        if any(target.resolve() == Path(s).resolve() for s in [*sources, args.inputs or ""]):
-            raise CmdlError(f"{target} is an input. Write to another file.")
+    _check_paths(args)
     result: _Result = args.command(args)
     failures = [found for each in requirements if (found := each.failure(result.look_up))]
     if args.html:
-        inputs = args.inputs and np.load(args.inputs, mmap_mode="r", allow_pickle=False)
-        result.page(inputs).save(args.html)
+        result.page(args.inputs and _open_inputs(args.inputs)).save(args.html)
         _tell(f"wrote {args.html}")
     if args.plot:
         args.plot.parent.mkdir(parents=True, exist_ok=True)
@@ -82,6 +78,29 @@ def _run(args: argparse.Namespace) -> int:
     for failure in failures:
         _tell(f"requirement failed: {failure}")
     return FAILED_REQUIREMENT if failures else 0
+
+
+def _check_paths(args: argparse.Namespace) -> None:
+    sources = [args.run] if args.command is _report else [args.a, *args.b]
+    files = [path.resolve() for source in sources for path in paths_in(source) if not path.is_dir()]
+    for target in filter(None, [args.html, args.plot]):
+        if target.resolve() in [*files, Path(args.inputs or "").resolve()]:
+            raise CmdlError(f"{target} is an input. Write to another file.")
+    if args.plot and not args.plot.suffix:
+        raise CmdlError(f"Give {args.plot} an ending that says the format, such as .png.")
+    if not files and (
+        flags := [
+            flag for name, flag in args.file_options.items() if getattr(args, name) is not None
+        ]
+    ):
+        raise CmdlError(f"{flags[0]} is for predictions files. A saved run is already counted.")
+
+
+def _open_inputs(path: str) -> Any:
+    try:
+        return np.lib.format.open_memmap(path, mode="r")
+    except ValueError as error:
+        raise CmdlError(f"{path} is not an array saved with numpy.save ({error}).") from None
 
 
 def _report(args: argparse.Namespace) -> _Result:
@@ -176,7 +195,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_file_options(command: argparse.ArgumentParser) -> set[str]:
+def _add_file_options(command: argparse.ArgumentParser) -> dict[str, str]:
     add = command.add_argument_group("predictions files").add_argument
     actions = [
         add("--truth", metavar="COLUMN", help="the true labels"),
@@ -214,8 +233,18 @@ def _add_file_options(command: argparse.ArgumentParser) -> set[str]:
             help="the probability above which a score is positive",
         ),
         add("--top-k", type=int, metavar="K", help="add top-k accuracy"),
-        add("--curves", action="store_true", help="add ROC, precision-recall and calibration"),
-        add("--multilabel", action="store_true", help="each sample has a 0 or 1 for each label"),
+        add(
+            "--curves",
+            action="store_const",
+            const=True,
+            help="add ROC, precision-recall and calibration",
+        ),
+        add(
+            "--multilabel",
+            action="store_const",
+            const=True,
+            help="each sample has a 0 or 1 for each label",
+        ),
         add("--encoding", help="the text's encoding, if it is not UTF-8"),
     ]
-    return {action.dest for action in actions}
+    return {action.dest: action.option_strings[0] for action in actions}

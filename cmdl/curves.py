@@ -97,7 +97,8 @@ class Curves(Streaming):
             return [self.best_threshold(score, costs=costs, **goal, of=c) for c in self.classes]
         if costs is not None and score not in (None, "cost"):
             raise CmdlError("Choose by a score or by costs, not by both.")
-        thresholds, sweep = self._every_threshold(of)
+        thresholds, cuts = self._every_threshold(of)
+        sweep = self._sweep(of, cuts)
         if not sweep.outcomes.positives.all():
             raise CmdlError("Choosing a threshold needs both positive and negative samples.")
         if prevalence is not None:
@@ -150,12 +151,13 @@ class Curves(Streaming):
         return plot_curves(self, kind, classes, ax)
 
     def _curve(self, of: Name | None, first: str, second: str) -> Any:
-        thresholds, sweep = self._every_threshold(of)
-        at = sweep.spec.positive
-        if self.spec.binary and of is not None:
-            at = find_class(self.spec.classes, of)
-        order = slice(None, None, -1 if at else 1)
-        rates = (sweep.per_class(name)[order, at] for name in (first, second))
+        thresholds, cuts = self._every_threshold(of)
+        if self.scoring.histograms.of_class(self._row(of)).bins[:1].tolist() == [0]:
+            # No threshold is below a score of exactly 0, but the curve must reach its end.
+            thresholds, cuts = np.r_[-np.inf, thresholds], np.r_[-1, cuts]
+        sweep = self._sweep(of, cuts)
+        order = slice(None, None, -1 if sweep.spec.positive else 1)
+        rates = (sweep.per_class(name)[order, sweep.spec.positive] for name in (first, second))
         return *rates, thresholds[order]
 
     def _row(self, of: Name | None) -> int:
@@ -164,7 +166,7 @@ class Curves(Streaming):
         at = 1 if of is None else find_class(self.spec.classes, of)
         return 1 if self.spec.binary else at
 
-    def _every_threshold(self, of: Name | None) -> tuple[NDArray[np.float64], ClassScores]:
+    def _every_threshold(self, of: Name | None) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """One threshold for each way to split the samples, midway between the two sides."""
         edges = np.append(score_bins.edges(self.spec.size), 1)
         bins = self.scoring.histograms.of_class(self._row(of)).bins
@@ -172,7 +174,7 @@ class Curves(Streaming):
         # Edges that round to one probability cannot be told apart, so the first stands for all.
         cuts = np.unique(edges.searchsorted(edges[np.r_[0, midway]]))
         cuts = np.append(cuts[edges[cuts] < 1], len(edges) - 1)
-        return edges[cuts], self._sweep(of, cuts)
+        return edges[cuts], cuts
 
     def _sweep(self, of: Name | None, cuts: NDArray[np.int64]) -> ClassScores:
         """A stack of two-class matrices, in which the bins above each cut are positive."""
@@ -183,7 +185,8 @@ class Curves(Streaming):
         lost = np.broadcast_to(unanswered, below.shape)
         values = np.stack([below, running[:, -1] - below, lost], -1).reshape(len(cuts), 6)
         if own.binary:
-            spec = Spec(own.classes, ignore=own.ignore, positive=own.positive, costs=own.costs)
+            positive = own.positive if of is None else find_class(own.classes, of)
+            spec = Spec(own.classes, ignore=own.ignore, positive=positive, costs=own.costs)
         else:
             spec = Spec((f"not {own.classes[at]}", str(own.classes[at])))
         keys = np.ravel_multi_index(np.indices((2, 3)), spec.shapes["matrix"]).reshape(-1)

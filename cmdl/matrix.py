@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cmdl import regrouping
 from cmdl.base import BaseMatrix, Overall
-from cmdl.classes import ClassSpec, Name
+from cmdl.classes import ClassSpec, Name, class_names
 from cmdl.counting.cells import Cells
 from cmdl.counting.counts import Counts, checked_counts
 from cmdl.counting.discovery import find_classes
@@ -67,7 +67,7 @@ class ConfusionMatrix(BaseMatrix):
         >>> ConfusionMatrix.from_predictions(["b", "a", "b"], ["b", "a", "a"]).counts.tolist()
         [[1, 0], [1, 1]]
         """
-        truth, pred = to_numpy(y_true), to_numpy(y_pred)
+        truth, pred = (x if hasattr(x, "iloc") else to_numpy(x) for x in (y_true, y_pred))
         matrix = cls(find_classes(truth, pred, options) if classes is None else classes, **options)
         matrix.update(truth, pred, sample_weight, ids=ids)
         return matrix
@@ -82,6 +82,8 @@ class ConfusionMatrix(BaseMatrix):
         **options: Unpack[Options],
     ) -> Self:
         """Take a square table, with true classes in rows. Floats are taken as weighted sums."""
+        if hasattr(counts, "reindex"):
+            counts, classes = _squared(counts, classes)
         table = checked_counts(to_numpy(counts), options)
         spec = make_spec(len(table) if classes is None else classes, options, by_name=True)
         size = spec.size
@@ -156,3 +158,15 @@ class ConfusionMatrix(BaseMatrix):
 
     def _comparable(self) -> list[NDArray[Any]]:
         return [self.scoring.rows, self.scoring.columns, self.scoring.values]
+
+
+def _squared(frame: Any, classes: ClassSpec | None) -> tuple[Any, ClassSpec | None]:
+    """A crosstab lacks the classes that never occur on one side. Other frames stay as they are."""
+    if not set(frame.index) & set(frame.columns):
+        return frame, classes
+    found = list(frame.index.union(frame.columns, sort=False))
+    if classes is not None and set(found) <= set(class_names(classes)):
+        found = list(class_names(classes))
+    return frame.reindex(
+        index=found, columns=found, fill_value=0
+    ), found if classes is None else classes

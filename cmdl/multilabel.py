@@ -9,7 +9,7 @@ from cmdl.base import BaseMatrix, Overall
 from cmdl.classes import ClassSpec, Name, find_class
 from cmdl.counting.cells import Cells
 from cmdl.counting.counts import Counts
-from cmdl.counting.inputs import to_numpy
+from cmdl.counting.inputs import column_names, to_numpy
 from cmdl.counting.spec import Options, Spec, make_spec
 from cmdl.matrix import ConfusionMatrix
 
@@ -46,11 +46,11 @@ class MultilabelConfusionMatrix(BaseMatrix):
         ids: Any = None,
         **options: Unpack[Options],
     ) -> Self:
-        """Count a full set at once. Without `classes`, the labels are numbered."""
+        """Count a full set. Without `classes`, they are the columns' names or numbers."""
         truth, axis = to_numpy(y_true), options.get("class_axis")
         width = truth.shape[-1 if axis is None else axis]
-        matrix = cls(width if classes is None else classes, **options)
-        matrix.update(truth, y_pred, sample_weight, ids=ids)
+        matrix = cls(column_names(y_true) or width if classes is None else classes, **options)
+        matrix.update(y_true, y_pred, sample_weight, ids=ids)
         return matrix
 
     @property

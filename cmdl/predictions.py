@@ -55,7 +55,8 @@ class Predictions:
     def __len__(self) -> int:
         return len(self.index)
 
-    def __getitem__(self, which: slice | NDArray[Any]) -> Self:
+    def __getitem__(self, which: int | slice | NDArray[Any]) -> Self:
+        which = np.array([which]) if isinstance(which, int | np.integer) else which
         columns = {name: getattr(self, name) for name in _PER_SAMPLE}
         return replace(self, **{n: c[which] for n, c in columns.items() if c is not None})
 

@@ -65,6 +65,8 @@ class Streaming:
     def _count(self, y_true: Any, y_pred: Any, sample_weight: Any, ids: Any = None) -> None:
         """Check the whole batch first, so that an error leaves the counts as they were."""
         spec = self.spec
+        if type(y_pred) is not np.ndarray or type(y_true) is not np.ndarray:
+            y_true, y_pred = (inputs.in_class_order(side, spec) for side in (y_true, y_pred))
         weight = None if sample_weight is None else inputs.to_numpy(sample_weight)
         given = Batch(inputs.to_numpy(y_true), inputs.to_numpy(y_pred), weight)
         if not (given.pred.size or given.truth.size):

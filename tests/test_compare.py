@@ -180,3 +180,29 @@ def test_what_cannot_be_compared():
     ]:
         with pytest.raises(CmdlError, match=message):
             compare(a, b)
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_equal_models_rarely_get_a_winner(keep):
+    rng, winners = np.random.default_rng(0), 0
+    for _ in range(100):
+        truth = np.arange(200) < 6
+        sides = [
+            matrix(truth ^ (rng.random(200) < np.where(truth, 0.7, 0.01)), truth, keep)
+            for _ in "ab"
+        ]
+        winners += compare(*sides, score="f1").winner is not None
+    assert winners <= 8
+
+
+def test_the_permutation_test_agrees_with_mcnemar():
+    close = answers(0.74, 5)
+    by_swaps = compare(matrix(A), matrix(close), score="micro_f1").p  # which is accuracy
+    assert by_swaps == pytest.approx(compare(matrix(A), matrix(close)).p, abs=0.04)
+
+
+def test_different_costs_do_not_compare():
+    a, b = (matrix(A, costs=price * (1 - np.eye(4))) for price in (1, 9))
+    assert "cost" not in compare(a, b).score_names
+    with pytest.raises(CmdlError, match="different costs"):
+        compare(a, b, score="cost")

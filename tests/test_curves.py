@@ -136,3 +136,13 @@ def test_curves_merge():
         curves_of(PLAIN[0][part], PROBABILITIES[part]) for part in (slice(100), slice(100, None))
     ]
     assert np.array_equal(sum(halves).roc_auc, curves_of(PLAIN[0], PROBABILITIES).roc_auc)
+
+
+def test_a_curve_reaches_its_end_when_scores_are_zero():
+    curves = curves_of([0, 0, 1, 1], [0.0, 0.4, 0.0, 1.0])
+    assert metrics.auc(*curves.roc()[:2]) == curves.score("roc_auc") == 0.625
+
+
+def test_a_threshold_for_the_first_class():
+    curves = curves_of(PLAIN[0], PROBABILITIES)
+    assert curves.at(curves.best_threshold(min_recall=0.99, of=0)).recall[0] >= 0.99

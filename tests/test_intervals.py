@@ -81,3 +81,17 @@ def test_weights_have_no_interval():
     with pytest.raises(cmdl.CmdlError, match="weighted"):
         cm.interval("accuracy")
     assert "No intervals apply" in str(cm.report(intervals=True))
+
+
+@pytest.mark.parametrize(
+    "table", [[[0.495, 0.005], [0.005, 0.495]], [[0.95, 0.02], [0.015, 0.015]]]
+)
+def test_intervals_hold_with_hardly_any_errors(table):
+    population = cmdl.ConfusionMatrix.from_counts(table)
+    tables = np.random.default_rng(0).multinomial(150, np.ravel(table), 150)
+    samples = [cmdl.ConfusionMatrix.from_counts(each.reshape(2, 2)) for each in tables]
+    for name in "f1", "balanced_accuracy", "mcc":
+        low, high = np.transpose([sample.interval(name, resamples=300) for sample in samples])
+        assert np.mean((low <= population.score(name)) & (population.score(name) <= high)) >= 0.9, (
+            name
+        )

@@ -212,3 +212,24 @@ def test_memory_follows_the_cells_that_occur(tmp_path):
     assert peak < 150e6
     assert np.array_equal(cm.tp, np.bincount(truth[truth == pred], minlength=21_841))
     assert cmdl.Run.load(tmp_path)["val"][-1] == cm
+
+
+def test_pandas_labels_are_used():
+    find, scores = (
+        ConfusionMatrix.from_predictions,
+        pd.DataFrame({"dog": [0.1, 0.9], "cat": [0.9, 0.1]}),
+    )
+    assert (
+        find(["cat", "dog"], scores).accuracy == find([0, 1], scores, ["cat", "dog"]).accuracy == 1
+    )
+    grades = pd.Series(pd.Categorical(["mid", "low"], ["low", "mid", "high"], ordered=True))
+    assert find(grades, grades).classes == ["low", "mid", "high"]
+    crossed = ConfusionMatrix.from_counts(pd.crosstab(pd.Series(["a", "b"]), pd.Series(["b", "c"])))
+    assert crossed == find(["a", "b"], ["b", "c"])
+    tags = scores > 0.5
+    assert cmdl.MultilabelConfusionMatrix.from_predictions(tags, tags[["cat", "dog"]]).accuracy == 1
+
+
+def test_a_named_positive_class_owns_the_single_score():
+    options = {"from_logits": False, "positive": "fraud"}
+    assert ConfusionMatrix.from_predictions(["fraud", "ok"], [0.9, 0.1], **options).accuracy == 1

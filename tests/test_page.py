@@ -196,3 +196,14 @@ def test_confused_classes_end_up_side_by_side():
     assert all(
         abs(order.index(a) - order.index(b)) == 1 for a, b in [(0, 5), (2, 6), (5, 6), (1, 3)]
     )
+
+
+def test_inputs_follow_the_ids(show):
+    options = {"classes": 2, "keep_predictions": True}
+    a = cmdl.ConfusionMatrix.from_predictions([0, 0, 1], [0, 0, 1], ids=list("uvw"), **options)
+    b = cmdl.ConfusionMatrix.from_predictions([1, 0, 0], [0, 0, 0], ids=list("wvu"), **options)
+    tab = show(cmdl.compare(a, b).page(inputs=["text u", "text v", "text w"]))
+    point_at(tab, 1, 0, panel=1)
+    expect(tab.locator("#samples")).to_contain_text("text w")
+    tab.get_by_role("button", name="Broken by B").click()
+    expect(tab.locator("#samples")).to_contain_text("text w")

@@ -31,6 +31,8 @@ def read(text, name="file.csv", **options):
         "label,score_1,score_0\n0,0.1,0.9\n1,0.4,0.6\n1,0.8,0.2\n",
         "label;p0;p1\n0;0,9;0,1\n1;0,6;0,4\n1;2,0E-1;0,8\n",
         'label,prob_0,prob_1\n0,"0,9",10%\n1,"0,6",40%\n1,"0,2",80%\n',
+        "label,prob_class_1,prob_class_0\n0,0.1,0.9\n1,0.4,0.6\n1,0.8,0.2\n",
+        "id,y_true,y_pred\nP001,False,False\nP002,True,False\nP003,True,True\n",
         "label,0,1\n0,2,-1\n1,3,2\n1,-2,0\n",
         "label,probability\n0,0.1\n1,0.4\n1,0.8\n",
         "label,logit\n0,-1\n1,-0.2\n1,0.3\n",
@@ -141,6 +143,9 @@ def test_multilabel():
         ("y_true,y_pred\ncat,cat\nCat,cat\n", "line 3: 'cat', 'Cat' could be one class or two"),
         ("y_true,y_pred\n0,0\n1,1\nTotal,2\n", "line 4: 'Total' stands alone"),
         ("y_true,y_pred\n0,0\n1,#N/A\n", "line 3 has no 'y_pred'"),
+        ("label,prob_yes,prob_no\n0,0.1,0.9\n1,0.8,0.2\n", "--classes.*--scores"),
+        ("y_true,y_pred\ncat,cat\ndog,dog\nAccuracy,0.67\n", "line 4: '0.67' stands alone"),
+        ('t\ty_true\ty_pred\n"Hi\t0\t0\nb\t1\t1\n5" disk\t1\t0\n', "line 2 opens a quote"),
         ("y_true,y_pred\n07,7\n7,7\n", "line 3.*one class or two"),
         ("label,p_0,p_1\n0,0.5,0.5\n1,oops,1\n", "line 3: 'oops' in 'p_0' is not a number"),
         ("label,p_0,p_1\n0,0.5,0.5\n2,0,1\n", "line 3: 2 is not among the classes"),
@@ -178,3 +183,11 @@ def test_doubtful_arrays():
     for name, message in ("short.npz", "differ in length"), ("pickled.npz", "str arrays"):
         with pytest.raises(cmdl.CmdlError, match=message):
             cmdl.read_predictions(name)
+
+
+def test_scores_must_agree_with_the_labels_they_replace():
+    text = "y_true,y_pred,probability\n1,1,0.98\n0,0,0.97\n"
+    assert read(text).accuracy == 1
+    with pytest.raises(cmdl.CmdlError, match="line 3: the scores say 1"):
+        read(text, curves=True)
+    assert read(text, curves=True, threshold=0.975).accuracy == 1

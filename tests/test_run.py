@@ -193,3 +193,12 @@ def test_a_newer_format_is_refused():
     (filled(1).path / "run.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(CmdlError, match=r"run.json is of format 2.*upgrade"):
         cmdl.Run.load("log")
+
+
+def test_resuming_a_numbered_folder_and_losing_it():
+    filled(1, 2)
+    run = filled(9, run=Run.resume("log/run-001", 5))
+    assert [record.epoch for record in Run.load("log").records()] == [0, 1, 5]
+    shutil.rmtree("log")
+    filled(4, run=run)
+    assert totals() == [1, 2, 9, 4]

@@ -63,29 +63,33 @@ class Comparison(Printable):
         plain = [n for n in headline_scores(self.sides[0].pooled.spec) if not needs_option(n)]
         offered = [optional_scores(record.matrix.spec) for record in records]
         in_all = [name for name in offered[0] if all(name in each for each in offered)]
+        if not all(
+            np.array_equal(r.matrix.spec.costs, records[0].matrix.spec.costs) for r in records
+        ):
+            if score == "cost":
+                raise CmdlError("The runs have different costs=, so their costs do not compare.")
+            in_all = [name for name in in_all if name != "cost"]
         self.score_names = list(dict.fromkeys([score, *plain, *in_all]))
         sign = 1 if lower_is_better(score) else -1
         merits = [sign * side.values(score).mean() for side in self.sides]
         self.ranking = [self.sides[at] for at in np.argsort(merits, kind="stable")]
 
-    def _weigh(self, a: Side, b: Side, others: Sequence[str]) -> "Evidence":
+    def _weigh(self, a: Side, b: Side) -> "Evidence":
         from cmdl.comparing.evidence import weigh
 
-        return weigh(a, b, self.score, others, self._seed)
+        return weigh(a, b, self.score, self.score_names * (len(self.sides) == 2), self._seed)
 
     @cached_property
     def evidence(self) -> "Evidence":
         """On the two sides or, among more, on the best two."""
-        if len(self.sides) == 2:
-            return self._weigh(self.sides[0], self.sides[1], self.score_names)
-        return self._weigh(self.ranking[1], self.ranking[0], [])
+        return self._weigh(*self.sides if len(self.sides) == 2 else self.ranking[1::-1])
 
     @cached_property
     def p_against_best(self) -> dict[Side, float]:
         """Corrected for every pair, since any run could have come out best (Bonferroni)."""
         best, *rest = self.ranking
         pairs = len(self.sides) * (len(self.sides) - 1) / 2
-        found = [self.evidence, *(self._weigh(side, best, []) for side in rest[1:])]
+        found = [self.evidence, *(self._weigh(side, best) for side in rest[1:])]
         return {s: float(np.minimum(e.p * pairs, 1)) for s, e in zip(rest, found, strict=True)}
 
     @property

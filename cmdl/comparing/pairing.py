@@ -1,6 +1,7 @@
 """Matching two runs sample by sample, and resampling the matches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +11,12 @@ from cmdl.counting.cells import Cells, sum_by
 from cmdl.counting.counts import Counts
 from cmdl.counting.spec import Spec
 from cmdl.predictions import Predictions
-from cmdl.scoring.intervals import RESAMPLES, in_rounds, redraw
+from cmdl.scoring.intervals import in_rounds, redraw, resamples_for
 from cmdl.scoring.single_label import ClassScores
 
 
 class Pairs(NamedTuple):
-    """The same samples in the same order, under two models."""
+    """The same samples in the same order, under two models. Both have A's `index`."""
 
     a: Predictions
     b: Predictions
@@ -64,33 +65,57 @@ def pair(first: Any, second: Any) -> Pairs | str:
         matched_by = "id"
     if not np.array_equal(a.truth, b.truth):
         return f"their true labels differ when matched by {matched_by}"
-    return Pairs(a, b, matched_by)
+    return Pairs(a, replace(b, index=a.index), matched_by)
 
 
-def resampled_differences(
-    pairs: Pairs, specs: Sequence[Spec], names: Sequence[str], seed: int
-) -> NDArray[np.float64]:
-    """B's scores minus A's, in resamples of the joint (truth, A, B) counts.
+class JointCounts:
+    """How often each (truth, A's answer, B's answer) occurs, which is all that resampling needs.
 
-    Multilabel samples are reduced to right and wrong, which is all that exact match needs.
+    Multilabel samples are reduced to right and wrong, which serves for exact match only.
     """
-    answers: list[NDArray[Any]]
-    truth, answers = pairs.a.truth.astype(np.int64), [pairs.a.predicted, pairs.b.predicted]
-    if truth.ndim > 1:
-        truth, answers = np.zeros(len(truth), np.int64), [pairs.a.wrong, pairs.b.wrong]
-        specs = [Spec((0, 1))] * 2
-    size = specs[0].size
-    a, b = (np.where(each < 0, size, each) for each in answers)
-    joint = Cells.gather(np.ravel_multi_index((truth, a, b), (size + 1,) * 3))
-    rows, *columns = np.unravel_index(joint.keys, (size + 1,) * 3)
-    width = specs[0].shapes["matrix"][1]
-    margins = [np.unique(rows * width + each, return_inverse=True) for each in columns]
-    rng, differences = np.random.default_rng(seed), []
-    for times in in_rounds(RESAMPLES, len(joint.keys) + 8 * size):
-        drawn = redraw(joint.values, times, rng)
+
+    def __init__(self, pairs: Pairs, specs: Sequence[Spec]) -> None:
+        answers: list[NDArray[Any]] = [pairs.a.predicted, pairs.b.predicted]
+        truth = pairs.a.truth.astype(np.int64)
+        if truth.ndim > 1:
+            truth, answers = np.zeros(len(truth), np.int64), [pairs.a.wrong, pairs.b.wrong]
+            specs = [Spec((0, 1))] * 2
+        self._specs, size = specs, specs[0].size
+        a, b = (np.where(each < 0, size, each) for each in answers)
+        keys, self._counts = Cells.gather(np.ravel_multi_index((truth, a, b), (size + 1,) * 3))
+        rows, *columns = np.unravel_index(keys, (size + 1,) * 3)
+        cells = rows * specs[0].shapes["matrix"][1] + np.array(columns)
+        self._keys, slots = np.unique(cells, return_inverse=True)
+        self._slots = slots.reshape(2, -1)  # each joint cell's place in A's matrix and in B's
+
+    def bootstrap(self, names: Sequence[str], seed: int) -> NDArray[np.float64]:
+        """B's scores minus A's, in resamples of the samples."""
+        rng = np.random.default_rng(seed)
+        drawn = (redraw(self._counts, times, rng) for times in self._rounds())
+        return np.concatenate([self._differences(names, *self._tables(each)) for each in drawn])
+
+    def swapped(self, name: str, seed: int) -> NDArray[np.float64]:
+        """The same if the models were alike: each sample's two answers trade places at random."""
+        rng, found = np.random.default_rng(seed), []
+        before, after = self._tables(self._counts)
+        for times in self._rounds():
+            from_a, from_b = self._tables(
+                rng.binomial(self._counts, 0.5, (times, len(self._counts)))
+            )
+            traded = from_b - from_a
+            found.append(self._differences([name], before + traded, after - traded)[:, 0])
+        return np.concatenate(found)
+
+    def _rounds(self) -> Iterator[int]:
+        cells = len(self._counts)
+        return in_rounds(resamples_for(cells), cells + 8 * self._specs[0].size)
+
+    def _tables(self, counts: NDArray[Any]) -> list[NDArray[Any]]:
+        return [sum_by(slots, counts, len(self._keys)) for slots in self._slots]
+
+    def _differences(self, names: Sequence[str], *tables: NDArray[Any]) -> NDArray[np.float64]:
         before, after = (
-            ClassScores(spec, Counts({"matrix": Cells(keys, sum_by(slots, drawn, len(keys)))}, {}))
-            for spec, (keys, slots) in zip(specs, margins, strict=True)
+            ClassScores(spec, Counts({"matrix": Cells(self._keys, values)}, {}))
+            for spec, values in zip(self._specs, tables, strict=True)
         )
-        differences.append(np.stack([after.value(n) - before.value(n) for n in names], -1))
-    return np.concatenate(differences)
+        return np.stack([after.value(name) - before.value(name) for name in names], -1)

@@ -57,6 +57,13 @@ def p_from_interval(difference: float, interval: Interval) -> float:
     return float(2 * special.ndtr(-divide(abs(difference) * special.ndtri(0.975), np.array(reach))))
 
 
+def p_from_swaps(difference: float, by_chance: NDArray[np.float64]) -> float:
+    """How often chance does as much. Past the last swap, the normal tail takes over."""
+    as_large = np.count_nonzero(~(abs(by_chance) < abs(difference) - 1e-12))
+    p = (as_large + 1) / (len(by_chance) + 1)
+    return p if as_large else min(p, 2 * special.ndtr(-abs(difference) / (by_chance.std() or 1e-9)))
+
+
 def holm(p: NDArray[np.float64]) -> NDArray[np.float64]:
     """Corrected for testing them all. NaN marks a test that was not made."""
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]

@@ -31,7 +31,7 @@ def open_group(source: Source | Sequence[Source], **file_options: Any) -> Group:
         run.record(LONE_SPLIT, source)
         return Group(None, [run])
     if isinstance(source, str | os.PathLike):
-        return Group(os.fspath(source), [_open(path, file_options) for path in _paths(source)])
+        return Group(os.fspath(source), [_open(path, file_options) for path in paths_in(source)])
     if not isinstance(source, list | tuple) or not source:
         raise CmdlError(f"Pass a run, a matrix, a path or a list of those, not {source!r}.")
     groups = [open_group(each, **file_options) for each in source]
@@ -40,14 +40,14 @@ def open_group(source: Source | Sequence[Source], **file_options: Any) -> Group:
     return Group(name or None, [run for group in groups for run in group.runs])
 
 
-def _paths(source: str | os.PathLike[str]) -> list[Path]:
+def paths_in(source: str | os.PathLike[str]) -> list[Path]:
     path = Path(source).expanduser()
     if path.is_dir() and not runs_in(path):
         return [inner for inner in sorted(path.glob("[!.]*/")) if runs_in(inner)] or [path]
     if path.exists():
         return [path]
     if "," in str(path):
-        return [found for part in str(path).split(",") for found in _paths(part.strip())]
+        return [found for part in str(path).split(",") for found in paths_in(part.strip())]
     return sorted(map(Path, glob.glob(str(path)))) or [path]  # noqa: PTH207
 
 

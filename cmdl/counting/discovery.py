@@ -5,16 +5,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cmdl.classes import ClassSpec, Name, plain_name
+from cmdl.classes import ClassSpec, Name, class_names, plain_name
 from cmdl.counting import faults
 from cmdl.counting.codes import Column, Row
-from cmdl.counting.inputs import distinct, is_text, labels_in
+from cmdl.counting.inputs import column_names, distinct, is_text, labels_in, to_numpy
 from cmdl.counting.spec import Options, several
 from cmdl.errors import CmdlError
 
 
-def find_classes(truth: NDArray[Any], pred: NDArray[Any], options: Options) -> ClassSpec:
-    """One class per column of scores, or else the labels that occur, in sorted order."""
+def find_classes(y_true: Any, y_pred: Any, options: Options) -> ClassSpec:
+    """What pandas says they are, or one per column of scores, or the labels that occur, sorted."""
+    if getattr(getattr(y_true, "dtype", None), "ordered", False):
+        return list(y_true.dtype.categories)
+    truth, pred, named = to_numpy(y_true), to_numpy(y_pred), column_names(y_pred)
+    if len(named) > 1 and (
+        set(labels_in(truth)) <= set(named)
+        if is_text(truth)
+        else set(column_names(y_true)) == set(named)
+    ):
+        return named
     ignored = set(map(plain_name, several(options.get("ignore_index"))))
     scored = pred.dtype.kind == "f"
     wide = max(pred, truth, key=np.size)
@@ -24,7 +33,11 @@ def find_classes(truth: NDArray[Any], pred: NDArray[Any], options: Options) -> C
     if (has_class_axis or axis is not None) and width > 1:
         return _named_columns(truth, width, ignored)
     if scored and options.get("from_logits") is not None:
-        return _named_columns(truth, 2, ignored)
+        names = class_names(_named_columns(truth, 2, ignored))
+        # One score is the second class's, so a positive class that has a name goes there.
+        return sorted(
+            names, key=lambda name: isinstance(name, str) and name == options.get("positive")
+        )
 
     if ignored and truth.size == pred.size:
         found, slots = distinct(truth)

@@ -22,16 +22,32 @@ def to_numpy(values: Any) -> NDArray[Any]:
         if hasattr(values, "detach"):  # torch, whose bfloat16 NumPy does not have
             odd_float = values.is_floating_point() and values.element_size() < 4
             values = (values.float() if odd_float else values).numpy(force=True)
+        elif hasattr(values, "toarray"):  # SciPy's sparse arrays
+            values = values.toarray()
         try:
             values = np.asarray(values)
         except ValueError as error:
             raise CmdlError(f"The input is not a rectangular array: {error}") from None
     kind = values.dtype.kind
+    if values.dtype.names:
+        raise CmdlError("Scores by class name need one true label a sample. Pass them as lists.")
     if kind == "V":  # the small floats of JAX and TensorFlow
         values = values.astype(np.float32)
     elif kind == "O" and values.size and not isinstance(values.flat[0], str):
         values = np.array(values.tolist())
     return values if values.ndim else values.reshape(1)
+
+
+def column_names(table: Any) -> list[Name]:
+    """A data frame's column names, if they are text."""
+    names = list(getattr(table, "columns", ()))
+    return names if all(isinstance(name, str) for name in names) else []
+
+
+def in_class_order(table: Any, spec: Spec) -> Any:
+    """A data frame whose columns are the classes, with those in order. Anything else as it is."""
+    names = column_names(table)
+    return table[list(spec.classes)] if names and set(names) == set(spec.classes) else table
 
 
 def is_text(values: NDArray[Any]) -> bool:

@@ -1,5 +1,6 @@
 """The options that every interface shares, checked once, and the tables that they call for."""
 
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -137,7 +138,7 @@ def make_spec(
         limits.refuse_above(limits.CURVE_CLASSES, len(names), "classes with curves", fix)
         if from_logits is None:
             raise CmdlError("Curves need to know what the scores are: pass from_logits=True/False.")
-    positive, costs = options.get("positive"), options.get("costs")
+    positive, costs, axis = options.get("positive"), options.get("costs"), options.get("class_axis")
     if positive is not None and (multilabel or len(names) != 2):
         raise CmdlError("positive= names one of exactly two classes. Leave it out here.")
     ignore, ignore_names = _ignored(options.get("ignore_index"), names, multilabel, by_name)
@@ -148,7 +149,7 @@ def make_spec(
         ignore_names=ignore_names,
         from_logits=None if from_logits is None else bool(from_logits),
         threshold=_threshold(options.get("threshold", 0.5), len(names), multilabel),
-        class_axis=options.get("class_axis"),
+        class_axis=None if axis is None else operator.index(axis),
         positive=1 if positive is None else find_class(names, positive),
         top_k=_top_k(options.get("top_k"), len(names), multilabel),
         curves=bool(options.get("curves")),

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cmdl.comparing.pairing import pair
 from cmdl.comparing.sides import Side
 from cmdl.page import ordering
 from cmdl.predictions import Predictions
@@ -19,6 +19,7 @@ OUTCOMES = ["true positive", "false negative", "false positive", "true negative"
 _CELLS = 400_000
 _SAMPLES = 60_000
 _PER_CELL = 24
+_ANSWERS = 10**6
 _INPUT_BYTES = 6 * 2**20
 _THUMBNAIL_SIDE = 64
 _LONGEST_TEXT = 300
@@ -88,29 +89,17 @@ class Explorer:
             "epoch": epoch,
             "cells": [rows.tolist(), columns.tolist(), values.tolist()],
             "kept": bool(matrix.counted.kept),
-            "samples": self._samples_by_cell(matrix.predictions, later) if listed else {},
+            "samples": self._samples_by_cell(matrix, later) if listed else {},
         }
 
-    def _samples_by_cell(self, samples: Predictions, later: bool) -> dict[str, list[Any]]:
+    def _samples_by_cell(self, matrix: Any, later: bool) -> dict[str, list[Any]]:
         """The most confident samples of each cell. Errors get the budget before the rest."""
-        samples.with_inputs(self._inputs)  # checks their number
-        truth: NDArray[Any]
-        said: NDArray[Any]
-        confidence: NDArray[Any]
-        truth, said = samples.truth.astype(np.int64), samples.predicted
-        if truth.ndim == 1:
-            width = len(samples.classes) + 1
-            members, cells = np.arange(len(truth)), truth * width + said % width
-            right, confidence = truth == said, samples.confidence
-        else:
-            width, (members, labels) = len(OUTCOMES), (truth >= 0).nonzero()
-            truth, said, confidence = (
-                each[members, labels] for each in (truth, said, samples.confidence)
-            )
-            right = truth == said
-            cells = labels * width + np.where(truth == 1, 1 - right, 2 + right)
+        # The inputs are in the first side's order. Samples that do not match it get none.
+        pairs = pair(self._sides[0].matrices[0], matrix)
+        samples = matrix.predictions if isinstance(pairs, str) else pairs.b
+        members, cells, width, right, confidence = _entries(samples)
         order = np.lexsort((-confidence, cells))
-        ranks = _ranks(cells[order])
+        ranks = np.arange(len(order)) - cells[order].searchsorted(cells[order])
         order, ranks = order[ranks < _PER_CELL], ranks[ranks < _PER_CELL]
         urgency = ranks + _PER_CELL * (right[order] + 2 * later)
         budget = self._samples_left // (1 if later else len(self._sides))
@@ -119,30 +108,45 @@ class Explorer:
         found: dict[str, list[Any]] = {}
         for at, wanted in zip(order[chosen].tolist(), urgency[chosen].tolist(), strict=True):
             row, column = divmod(cells.item(at), width)
-            found.setdefault(f"{row},{column}", []).append(
-                self._sample(samples, members[at], confidence[at], wanted)
-            )
+            pictured = None if isinstance(pairs, str) else wanted
+            sample = self._sample(samples, members[at], confidence[at], pictured)
+            found.setdefault(f"{row},{column}", []).append(sample)
         return found
 
-    def _sample(self, samples: Predictions, at: int, confidence: float, urgency: int) -> list[Any]:
+    def _sample(self, samples: Predictions, at: int, sure: float, urgency: int | None) -> list[Any]:
+        """Its input's index if it has one, its confidence, and its name."""
         index = samples.index.item(at)
-        self._pictured.append((urgency, index))
-        name = None if samples.ids is None else str(samples.ids[at])
-        return [index, json_ready(round(float(confidence), 4)), name]
+        if urgency is not None:
+            self._pictured.append((urgency, index))
+        name = f"#{index}" if samples.ids is None else str(samples.ids[at])
+        return [None if urgency is None else index, json_ready(round(float(sure), 4)), name]
 
     def _render_inputs(self) -> dict[int, dict[str, str]]:
         shown: dict[int, dict[str, str]] = {}
+        if self._inputs is None or not self._pictured:
+            return shown
+        inputs = self._sides[0].matrices[0].predictions.with_inputs(self._inputs).inputs
         bytes_left = _INPUT_BYTES
-        for _, index in sorted(self._pictured) if self._inputs is not None else []:
+        for _, index in sorted(self._pictured):
             if index not in shown and bytes_left > 0:
-                shown[index] = _shown(input_at(getattr(self._inputs, "iloc", self._inputs), index))
+                shown[index] = _shown(input_at(inputs, index))
                 bytes_left -= sum(map(len, shown[index].values()))
         return shown
 
 
-def _ranks(cells: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Each entry's position within its run of equal cells."""
-    return np.arange(len(cells)) - cells.searchsorted(cells)
+def _entries(samples: Predictions) -> tuple[Any, ...]:
+    """Each answer's sample, its cell in a grid of some width, if it is right, and how sure."""
+    truth, said = samples.truth, samples.predicted
+    if truth.ndim == 1:
+        width = len(samples.classes) + 1
+        cells = truth.astype(np.int64) * width + said % width
+        return np.arange(len(truth)), cells, width, truth == said, samples.confidence
+    # Of very many answers nearly all are true negatives, which no one would page through.
+    listed = (truth >= 0) if truth.size <= _ANSWERS else (truth > 0) | ((truth == 0) & (said != 0))
+    members, labels = listed.nonzero()
+    right, width = truth[listed] == said[listed], len(OUTCOMES)
+    cells = labels * width + np.where(truth[listed] == 1, 1 - right, 2 + right)
+    return members, cells, width, right, samples.confidence[listed]
 
 
 def _shown(item: Any) -> dict[str, str]:

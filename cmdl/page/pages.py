@@ -120,7 +120,7 @@ def _class_table(rates: list[str], matrix: Any) -> list[Block]:
         is_quick = is_proportion(rate) or (
             spec.size <= _MOST_TABLE_ROWS and intervals.affordable(spec, [rate])
         )
-        if is_quick and not intervals.obstacle(matrix.counted):
+        if is_quick and not intervals.obstacle(matrix.scoring):
             low, high = matrix.class_intervals(rate)
             header.append("95% interval")
             columns.append([span((low[at], high[at]), 3) for at in shown])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cmdl.classes import Name, class_names, listing
 from cmdl.errors import CmdlError
 from cmdl.reading.columns import Table
-from cmdl.reading.values import Labels, label
+from cmdl.reading.values import Labels, is_fraction, label
 
 Names = tuple[Name, ...]
 
@@ -30,16 +30,26 @@ def _caseless(name: Name) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split()).rstrip(".")
 
 
-def check_truth(table: Table, truth: Labels, ignored: list[Name]) -> None:
-    """Stop at what is more likely a slip than a class."""
-    texts = [each for each in truth.found if isinstance(each, str) and each not in ignored]
-    if len(texts) == 1 < len(truth.found) - 1 and _caseless(texts[0]) not in ("na", "none"):
-        rows = np.flatnonzero(truth.slots == truth.found.index(texts[0]))
-        if len(rows) == 1 and rows[0] in (0, len(truth.slots) - 1):
+def check_ends(table: Table, column: Labels, ignored: list[Name]) -> None:
+    """A lone word among numbers, or a lone fraction, in the first or last row is no class."""
+    for row in 0, len(column.slots) - 1:
+        found = column.found[column.slots[row]]
+        kind = is_fraction if is_fraction(found) else _is_text
+        is_odd = kind(found) and sum(map(kind, column.found)) == 1
+        is_class = found in ignored or _caseless(found) in ("na", "none")
+        if (
+            is_odd
+            and not is_class
+            and len(column.found) > 2
+            and (column.slots == column.slots[row]).sum() == 1
+        ):
             raise CmdlError(
-                f"{table.place(rows[0])}: {texts[0]!r} stands alone among numbers, like units or a "
-                "total. Remove the row, or list the classes with --classes."
+                f"{table.place(row)}: {found!r} stands alone among labels of another kind, like "
+                "units or a total. Remove the row, or list the classes with --classes."
             )
+
+
+def check_case(table: Table, truth: Labels) -> None:
     first: dict[str, Name] = {}
     for each in truth.found:
         other = first.setdefault(_caseless(each), each)
@@ -54,6 +64,10 @@ def _in_order(labels: Iterable[Name]) -> Names:
     """Numbers, then text. If there is any text, every label becomes text."""
     ordered = sorted(set(labels), key=lambda each: (isinstance(each, str), each))
     return class_names(ordered if _are_numbers(ordered) else map(str, ordered))
+
+
+def _is_text(name: Name) -> bool:
+    return isinstance(name, str)
 
 
 def _are_numbers(labels: Iterable[Name]) -> bool:
@@ -76,12 +90,25 @@ def of_labels(truth: Labels, pred: Labels, ignored: list[Name]) -> Names:
 
 
 def of_scores(
-    scores: NDArray[Any], named: list[Name] | None, in_truth: list[Name], given: Names | None
+    scores: NDArray[Any],
+    named: list[Name] | None,
+    in_truth: list[Name],
+    given: Names | None,
+    listed: bool,
 ) -> tuple[NDArray[Any], Names]:
     """The scores with their columns in the order of the classes, and those classes."""
     named = named and respell(named, given or in_truth)
+    strangers = named and not _are_numbers(named) and not set(named) & set(given or in_truth)
+    if strangers and (listed or named in (["pos"], ["positive"])):
+        named = None
+    elif named and strangers:
+        raise CmdlError(
+            f"The scores are for {listing(named)}, but the classes are "
+            f"{listing(given or in_truth)}. List the names in the order of their numbers with "
+            "--classes, or the columns in the order of the classes with --scores."
+        )
     if named and scores.shape[1] > 1:
-        return _of_named_columns(scores, named, in_truth, given)
+        return _of_named_columns(scores, named, given)
     if named and len(others := {*(given or in_truth)} - {*named}) == 1:
         return scores, (*others, *named)  # a single score is the second class's
     if given:
@@ -99,19 +126,15 @@ def of_scores(
 
 
 def _of_named_columns(
-    scores: NDArray[Any], named: list[Name], in_truth: list[Name], given: Names | None
+    scores: NDArray[Any], named: list[Name], given: Names | None
 ) -> tuple[NDArray[Any], Names]:
-    own = class_names(named)  # refuses two columns for one class
-    if given is None and _are_numbers(in_truth) and not any(isinstance(n, int) for n in named):
-        return scores, own  # the truth counts along the columns
+    class_names(named)  # refuses two columns for one class
     names = given or _in_order(named)
     spelled = respell(named, names)
     if set(spelled) == set(names):
         order = [spelled.index(name) for name in names]
     elif _are_numbers(named):
         order = np.argsort(named).tolist()
-    elif not set(spelled) & set(names):
-        order = list(range(len(named)))
     else:
         raise CmdlError(f"The scores are for {listing(named)}, which are not {listing(names)}.")
     return scores if order == sorted(order) else scores[:, order], names

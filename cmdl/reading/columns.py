@@ -13,11 +13,15 @@ _USUAL = {
     "pred": "y_pred prediction predictions predicted pred preds y_hat predicted_label "
     "predicted_class pred_label pred_class",
     "ids": "id ids sample_id image_id",
+    "file": "filename file path filepath image_path uid uuid",
     "weight": "weight weights sample_weight sample_weights",
     "confidence": "confidence",
 }
 _SCORE = r"(?:y[_ ]?)?(scores?|logits?|probabilit(?:y|ies)|probas?|probs?|p)"
-_CLASS_SCORE = re.compile(_SCORE + r"(?:[_ .:-]+(.+)|(\d+)|[(\[](.+)[)\]])", re.IGNORECASE)
+_CLASS_SCORE = re.compile(
+    _SCORE + r"(?:[_ .:-]+(?:(?:class|label)[_ ]?(?=\d+$))?(.+)|(\d+)|[(\[](.+)[)\]])",
+    re.IGNORECASE,
+)
 
 
 class Wanted(NamedTuple):
@@ -41,6 +45,7 @@ class Roles(NamedTuple):
     confidence: int | None
     from_logits: bool | None  # where the scores' names say so
     others: list[int]
+    scores_listed: bool  # by the user, and so in the order of the classes
 
 
 class Table(NamedTuple):
@@ -80,10 +85,13 @@ def find_roles(header: Sequence[str], wanted: Wanted) -> Roles:
     if truth is None:
         raise no_truth(header)
     pred = None if wanted.scores else find("pred", wanted.pred)
+    ids = find("ids", wanted.ids)
+    if ids is None:
+        ids = next((at for at in _matches(header, "file", None) if at not in (truth, pred)), None)
     single = (
         truth,
         pred,
-        find("ids", wanted.ids),
+        ids,
         find("weight", wanted.weight),
         find("confidence", None),
     )
@@ -101,7 +109,7 @@ def find_roles(header: Sequence[str], wanted: Wanted) -> Roles:
     scale = True if kinds == {"l"} else False if kinds == {"p"} else None
     scores = {at: _class_in(header[at]) for at in places}
     others = [at for at in free if at not in scores] if pred is None and not scores else []
-    return Roles(truth, pred, scores, *single[2:], scale, others)
+    return Roles(truth, pred, scores, *single[2:], scale, others, bool(wanted.scores))
 
 
 def no_truth(header: Sequence[str]) -> CmdlError:

@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 
 from cmdl.classes import ClassSpec, Name, class_names, find_class, listing
 from cmdl.counting.counts import Counts
-from cmdl.counting.spec import Options, several
+from cmdl.counting.layout import Batch, read_layout
+from cmdl.counting.numpy_ops import NUMPY
+from cmdl.counting.rules import prediction_codes
+from cmdl.counting.spec import Options, Spec, several
 from cmdl.errors import CmdlError
 from cmdl.matrix import ConfusionMatrix
 from cmdl.multilabel import MultilabelConfusionMatrix
@@ -46,31 +49,65 @@ def _count_labels(
     truth = values.labels(table, table.roles.truth, "Fill in the true class, or remove the row.")
     ignored = respell(map(values.label, several(options.get("ignore_index"))), truth.found)
     if given is None:
-        classes.check_truth(table, truth, ignored)
+        classes.check_ends(table, truth, ignored)
+        classes.check_case(table, truth)
     in_truth = [each for each in truth.found if each not in ignored]
     score_columns = _score_columns(table, truth, in_truth, options)
     if score_columns:
         scores, named = _scores(table, score_columns, options)
-        answers, names = classes.of_scores(scores, named, in_truth, given)
+        answers, names = classes.of_scores(
+            scores, named, in_truth, given, table.roles.scores_listed
+        )
     else:
         assert table.roles.pred is not None
+        if _wants_scores(options):
+            raise CmdlError(
+                "--threshold, --curves and --top-k need scores, and it has only labels."
+            )
         fix = "To count it as wrong, give it a label such as none."
         pred = values.labels(table, table.roles.pred, fix)
+        if given is None and any(map(values.is_fraction, pred.found[-1:])):
+            classes.check_ends(table, pred, ignored)
         names = given or classes.of_labels(truth, pred, ignored)
         answers = classes.positions(table, pred, names, ignored if given else pred.found)
 
     # The labels are positions from here on, so the names go on after counting.
     if (positive := options.get("positive")) is not None:
         options["positive"] = find_class(names, *respell([values.label(positive)], names))
+        if score_columns and answers.shape[1] == 1 and options["positive"] == 0:
+            raise CmdlError(
+                f"A single score is the second class's, here {names[1]!r}. To say that it is the "
+                "positive class's, put that one second in --classes."
+            )
     if ignored:
         dropped = set(respell(ignored, names))
         options["ignore_index"] = [-1, *(at for at, name in enumerate(names) if name in dropped)]
     matrix = ConfusionMatrix(len(names), **options)
     matrix.update(classes.positions(table, truth, names, ignored), answers, **extra)
+    if (
+        score_columns
+        and table.roles.pred not in (None, *score_columns)
+        and "threshold" not in options
+    ):
+        _check_agreement(table, names, matrix.spec, answers)
     counts = matrix.counted
     if counts.kept and not score_columns and (confidence := _confidence(table)) is not None:
         counts = Counts(counts.tables, {**counts.kept, "confidence": confidence.astype(np.float32)})
     return ConfusionMatrix.holding(replace(matrix.spec, classes=names), counts)
+
+
+def _check_agreement(table: Table, names: Names, spec: Spec, scores: NDArray[Any]) -> None:
+    """Scores that stand in for the predicted labels must give those labels."""
+    assert table.roles.pred is not None
+    pred = values.labels(table, table.roles.pred, "Fill it in, or count the scores with --scores.")
+    stated = classes.positions(table, pred, names, pred.found)
+    layout = read_layout(NUMPY, spec, Batch(stated, scores))
+    implied = prediction_codes(NUMPY, spec, layout, scores)
+    if len(differ := np.flatnonzero((stated != implied) & (implied < len(names)))):
+        raise CmdlError(
+            f"{table.place(differ[0])}: the scores say {names[implied[differ[0]]]!r}, but the "
+            "predicted label does not. To count the scores, pass --scores or --threshold."
+        )
 
 
 def _has_rows(column: Any) -> bool:

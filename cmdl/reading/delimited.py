@@ -5,6 +5,7 @@ import itertools
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -46,9 +47,8 @@ def read(path: Path, wanted: Wanted, encoding: str) -> Table:
     frame[roles.truth] = frame[roles.truth].astype("category")
 
     def place_in_frame(row: int) -> str:
-        return (
-            f"line {next(itertools.islice(_line_numbers(path, encoding, header), row, None), '?')}"
-        )
+        lines = next(itertools.islice(_row_lines(path, encoding, header), row, None), None)
+        return f"line {lines[0]}" if lines else f"row {row + 1} below the header"
 
     rows = np.flatnonzero(~_without_data(frame, header))
     frame = frame.iloc[rows] if len(rows) < len(frame) else frame
@@ -69,7 +69,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _find_header(head: list[str], wanted: Wanted) -> _Header:
-    """The line that names the most roles. A title above it may name some, too."""
+    """The first line that names the truth and the predictions, unless it is only a title."""
     found: list[_Header] = []
     errors: list[CmdlError] = []
     for number, line in enumerate(head, 1):
@@ -84,14 +84,11 @@ def _find_header(head: list[str], wanted: Wanted) -> _Header:
                     errors.append(CmdlError(f"line {number}: {error}"))
     complete = [each for each in found if each.roles.pred is not None or each.roles.scores]
     if complete:
-        # A title is followed by a header before any data. A later header is a repeat.
-        for each, following in itertools.pairwise(complete):
-            between = (
-                _split(line, each.separator) for line in head[each.line : following.line - 1]
-            )
-            if any(sum(map(bool, row)) > 1 for row in between):
-                return each
-        return complete[-1]
+        first, second = complete[0], complete[min(1, len(complete) - 1)]
+        between = (_split(line, first.separator) for line in head[first.line : second.line - 1])
+        is_richer = second.roles.pred is not None or len(second.names) > len(first.names)
+        is_title = is_richer and not any(sum(map(bool, row)) > 1 for row in between)
+        return second if is_title else first
     if errors or not found:
         filled = [line for line in head if line.strip()]
         if not filled:
@@ -119,14 +116,17 @@ def _has_decimal_commas(sample: list[list[str]], header: _Header) -> bool:
 
 
 class _Watched:
-    """A text file that reports how much has been read."""
+    """A text file that reports how much has been read, and notes any quote."""
 
     def __init__(self, file: IO[str], advance: Callable[[int], object]) -> None:
         self._file, self._advance = file, advance
+        self.has_quotes = False
 
     def read(self, size: int = -1) -> str:
-        self._advance(max(size, 0))
-        return self._file.read(size)
+        text = self._file.read(size)
+        self._advance(len(text))
+        self.has_quotes = self.has_quotes or '"' in text
+        return text
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._file)
@@ -147,8 +147,8 @@ def _parse(
             file.readline()
         # One more column than the header has gives stray values a place to show up.
         try:
-            return pd.read_csv(
-                _Watched(file, advance),
+            frame = pd.read_csv(
+                watched := _Watched(file, advance),
                 sep=header.separator,
                 names=range(width + 1),
                 index_col=False,
@@ -166,6 +166,23 @@ def _parse(
                     f"line {header.line + int(row[1]) + 1} opens a quote that never closes."
                 ) from None
             raise _too_many_values(f"line {header.line + 1}", header) from None
+    if watched.has_quotes:
+        _check_quotes(path, encoding, header, len(frame))
+    return frame
+
+
+def _check_quotes(path: Path, encoding: str, header: _Header, rows: int) -> None:
+    """Text that starts with a stray quote takes in the following rows, up to the next quote."""
+    with path.open(encoding=encoding) as file:
+        widths = [line.count(header.separator) + 1 for line in file]
+    if len(widths) == header.line + rows:
+        return
+    for start, end in _row_lines(path, encoding, header):
+        if end > start and set(widths[start - 1 : end]) == {len(header.names)}:
+            raise CmdlError(
+                f"line {start} opens a quote that takes in the rows up to line {end}. Put the "
+                "whole value in quotes, and double those inside it."
+            )
 
 
 def _too_many_values(place: str, header: _Header) -> CmdlError:
@@ -194,16 +211,13 @@ def _without_data(frame: Any, header: _Header) -> Any:
     return suspect
 
 
-def _line_numbers(path: Path, encoding: str, header: _Header) -> Iterator[int]:
-    """The line on which each parsed row starts. Only an error message needs it."""
-    with path.open(encoding=encoding) as file:
-        rows = csv.reader(
-            itertools.islice(file, header.line, None),
-            delimiter=header.separator,
-            skipinitialspace=True,
-        )
+def _row_lines(path: Path, encoding: str, header: _Header) -> Iterator[tuple[int, int]]:
+    """The first and last line of each parsed row, as far as the csv module can follow."""
+    with path.open(encoding=encoding) as file, suppress(csv.Error):
+        lines = itertools.islice(file, header.line, None)
+        rows = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
         start = 1
         for row in rows:
             if len(row) > 1 or "".join(row).strip(" \t"):
-                yield header.line + start
+                yield header.line + start, header.line + rows.line_num
             start = rows.line_num + 1

@@ -109,17 +109,17 @@ def labels(table: Table, at: int, fix: str) -> Labels:
 def holds_fractions(table: Table, at: int, truth: Labels) -> bool:
     """Whether a column of predictions has scores in it: fractions that are not true labels."""
     column = table.columns[at]
-    if column.dtype.kind in "biu" or any(map(_is_fraction, truth.found)):
+    if column.dtype.kind in "biu" or any(map(is_fraction, truth.found)):
         return False
     if column.dtype.kind == "f":
         return bool((np.asarray(column) % 1 > 0).any())
     cells = pd.unique(column.reshape(-1) if isinstance(column, np.ndarray) else column)
     found = [label(cell, table.decimal_comma) for cell in cells[:1000] if not pd.isna(cell)]
     texts = [each for each in found if isinstance(each, str) and each.lower() not in ("", "nan")]
-    return bool(texts) and all(map(_is_fraction, texts)) and not set(texts) & set(truth.found)
+    return bool(texts) and all(map(is_fraction, texts)) and not set(texts) & set(truth.found)
 
 
-def _is_fraction(name: Name) -> bool:
+def is_fraction(name: Name) -> bool:
     return isinstance(name, str) and bool(_NUMBER.fullmatch(name.rstrip("% ")))
 
 

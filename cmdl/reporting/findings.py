@@ -13,6 +13,8 @@ def findings(scores: Scores, digits: int) -> list[str]:
     if not scores.total:
         return ["No samples were counted."]
     found = []
+    if scores.counts.table("matrix").weighted:
+        found.append("The samples are weighted, so each count is a sum of weights.")
     if lost := sum(scores.unanswered.tolist()):
         found.append(f"Unanswered: {amount(lost)} had a NaN score, and count as wrong.")
     if isinstance(scores, ClassScores):

@@ -127,7 +127,7 @@ class Report(Printable):
         rows = [[name, number(self._matrix.score(name), self._digits)] for name in names]
         if not self._with_intervals:
             return [Table(["score", "value"], rows)]
-        if reason := intervals.obstacle(self._matrix.counted):
+        if reason := intervals.obstacle(self._scores):
             return [Table(["score", "value"], rows), f"No intervals apply, because {reason}."]
         rows = [[*row, span(self._intervals.get(row[0]), self._digits)] for row in rows]
         caveat = "The intervals of averages take the labels' errors to be independent."
@@ -135,9 +135,9 @@ class Report(Printable):
 
     @cached_property
     def _intervals(self) -> dict[str, intervals.Interval]:
-        if not self._with_intervals or intervals.obstacle(self._matrix.counted):
+        if not self._with_intervals or intervals.obstacle(self._scores):
             return {}
-        return intervals.of_scores(
+        return intervals.unasked(
             self._scores, intervals.affordable(self._spec, headline_scores(self._spec))
         )
 

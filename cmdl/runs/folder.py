@@ -55,7 +55,7 @@ class Writer:
     """Brings a new run folder up to date with a growing list of records."""
 
     def __init__(self, log_dir: Path, inherited: Sequence[Path] = ()) -> None:
-        self.log_dir = log_dir
+        self.log_dir = log_dir.parent if (log_dir / _HEADER).exists() else log_dir
         self.path: Path | None = None
         self.files: list[Path] = []
         self._inherited = list(inherited)  # earlier files of the first records, for the pictures
@@ -66,7 +66,7 @@ class Writer:
 
     def save(self, records: Sequence[Record]) -> None:
         """Write each record that is not on disk yet, such as one that met a full disk."""
-        if self.path is None:
+        if self.path is None or not self.path.exists():
             self._start(records)
         assert self.path is not None
         for order in range(len(self.files), len(records)):

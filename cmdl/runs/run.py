@@ -49,6 +49,7 @@ class Run(Mapping[str, list[Any]]):
         self.log_dir = None if log_dir is None else Path(log_dir).expanduser().absolute()
         self.trackers = make_trackers(trackers, has_folder=log_dir is not None)
         self._records: list[Record] = []
+        self._first_epoch = 0
         self._last_epochs: dict[str, int] = {}
         self._loaded: dict[int, Path] = {}  # the file that each inherited record came from
         self._loaded_from: Path | None = None
@@ -63,7 +64,7 @@ class Run(Mapping[str, list[Any]]):
         if not found:
             cause = "holds no run" if root.exists() else "does not exist"
             raise CmdlError(f"{path} {cause}. Pass the log_dir of a run that finished an epoch.")
-        run = cls(root.parent if found[-1] == root else root)
+        run = cls(root)
         run._inherit(folder.read(found[-1]))
         run._loaded_from = found[-1]
         return run
@@ -73,7 +74,9 @@ class Run(Mapping[str, list[Any]]):
         cls, log_dir: str | PathLike[str], epoch: int, *, trackers: TrackerSpec = ()
     ) -> "Run":
         """Carry on at `epoch` with the newest run's history before it. That run stays as it is."""
-        return cls(log_dir, trackers=trackers).continued(lambda record: record.epoch < epoch)
+        run = cls(log_dir, trackers=trackers).continued(lambda record: record.epoch < epoch)
+        run._first_epoch = epoch
+        return run
 
     def continued(self, keep: Callable[[Record], bool]) -> "Run":
         """The run that goes on from the records that `keep` passes."""
@@ -117,7 +120,11 @@ class Run(Mapping[str, list[Any]]):
         """
         if not isinstance(matrix, BaseMatrix) or not isinstance(split, str):
             raise CmdlError('Pass a split and a matrix, as in run.record("val", metric.matrix()).')
-        epoch = self._last_epochs.get(split, -1) + 1 if epoch is None else int(epoch)
+        epoch = (
+            max(self._last_epochs.get(split, -1) + 1, self._first_epoch)
+            if epoch is None
+            else int(epoch)
+        )
         record = Record(split, epoch, None if step is None else int(step), copy.copy(matrix))
         names = headline_scores(matrix.spec) if scores is None else scores
         tracked = {f"{safe_name(split)}_{n}": matrix.score(n) for n in names if self.trackers}
@@ -128,8 +135,8 @@ class Run(Mapping[str, list[Any]]):
     def _publish(self, renderings: Renderings, scores: dict[str, float]) -> None:
         record = renderings.record
         if self.log_dir is not None:
-            self._writer = self._writer or folder.Writer(self.log_dir, [*self._loaded.values()])
             with survive(f"save {record.title} in {self.log_dir}"):
+                self._writer = self._writer or folder.Writer(self.log_dir, [*self._loaded.values()])
                 self._writer.save(self._records)
                 with survive(f"write the report and pictures of {record.title}"):
                     self._writer.illustrate(renderings)

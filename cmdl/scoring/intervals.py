@@ -19,6 +19,7 @@ from cmdl.scoring.scores import Scores, is_proportion, split_name
 RESAMPLES = 1000
 _VALUES_AT_ONCE = 2**21
 _CURVE_GROUPS = 64
+_RESAMPLED = ("matrix", "exact", "ranks")
 
 
 class Interval(NamedTuple):
@@ -28,8 +29,11 @@ class Interval(NamedTuple):
     high: Any
 
 
-def obstacle(counts: Counts) -> str | None:
+def obstacle(scores: Scores) -> str | None:
     """Why intervals and tests do not apply to these counts, if they do not."""
+    counts = scores.counts
+    if not scores.total:
+        return "there are no samples"
     if counts.table("matrix").weighted:
         return "weighted sums do not say how many samples there were"
     if counts.has_note(Note.GROUPED):
@@ -47,24 +51,30 @@ def wilson(hits: Any, trials: Any, level: float = 0.95) -> Interval:
     return Interval(np.clip(low, 0, share), np.clip(high, share, 1))
 
 
-def around(estimate: Any, draws: Values, level: float) -> Interval:
-    """The spread of the draws about the estimate, widened against their bias.
+def around(estimate: Any, draws: Values, level: float, origin: Any = None) -> Interval:
+    """The spread of the draws about the estimate and about `origin`, which they were drawn from.
 
-    With few samples per class a macro average is biased by about its standard error, and plain
-    percentiles would double that bias.
+    It is widened against their bias. With few samples per class a macro average is biased by
+    about its standard error, and plain percentiles would double that.
     """
-    draws = np.where(np.isnan(draws), estimate, draws)
+    origin = estimate if origin is None else np.where(np.isnan(origin), estimate, origin)
+    draws = np.where(np.isnan(draws), origin, draws)
     centre = draws.mean(0)
-    bias = centre - estimate
-    low, high = np.quantile(draws, [0.5 - level / 2, 0.5 + level / 2], axis=0) - centre + estimate
-    return Interval(low - np.fmax(bias, 0), high - np.fmin(bias, 0))
+    below, above = np.quantile(draws, [0.5 - level / 2, 0.5 + level / 2], axis=0) - centre
+    low = np.minimum(estimate, origin) + below - np.fmax(centre - origin, 0)
+    return Interval(low, np.maximum(estimate, origin) + above - np.fmin(centre - origin, 0))
 
 
-def redraw(values: Values, times: int, rng: np.random.Generator) -> Values:
+def redraw(values: Values, times: int, rng: np.random.Generator, totals: Any = None) -> Values:
     """Multinomial resamples of counts, along the last axis."""
-    totals = values.sum(-1)
-    shares = values / np.maximum(totals, 1)[..., None]
-    return rng.multinomial(totals, shares, (times, *values.shape[:-1]))
+    sums = values.sum(-1)
+    shares = values / np.maximum(sums, 1)[..., None]
+    return rng.multinomial(sums if totals is None else totals, shares, (times, *values.shape[:-1]))
+
+
+def resamples_for(cells: int) -> int:
+    """How many a report or a comparison takes unasked: fewer where each is very slow."""
+    return min(max(30_000_000 // max(cells, 1), 200), RESAMPLES)
 
 
 def in_rounds(resamples: int, values_each: int) -> Iterator[int]:
@@ -78,36 +88,70 @@ def in_rounds(resamples: int, values_each: int) -> Iterator[int]:
 
 def affordable(spec: Spec, names: Sequence[str]) -> list[str]:
     """The scores that get an interval unasked: an area's takes a bootstrap for each class."""
-    return [name for name in names if spec.size <= 100 or split_name(name)[1] not in AREAS]
+    return [name for name in names if spec.size <= 30 or split_name(name)[1] not in AREAS]
 
 
 def bootstrap(
-    scores: Scores, measure: Callable[[Any], Values], resamples: int, rng: np.random.Generator
-) -> Values:
-    """`measure` of each resampled matrix. In multilabel each label is resampled by itself."""
-    spec, draws = scores.spec, []
-    for times in in_rounds(resamples, len(scores.counts.table("matrix").keys) + 8 * spec.size):
-        names = [name for name in spec.shapes if name not in ("notes", "curves")]
-        tables = {name: _redraw_table(scores, name, times, rng) for name in names}
-        draws.append(measure(type(scores)(spec, Counts(tables, {}))))
-    return np.concatenate(draws)
+    scores: Scores,
+    measure: Callable[[Any], Values],
+    level: float,
+    resamples: int,
+    rng: np.random.Generator,
+) -> Interval:
+    """The interval of `measure`. In multilabel each label is resampled by itself."""
+    spec, kind = scores.spec, type(scores)
+    sources = {name: _source(scores, name) for name in spec.shapes if name in _RESAMPLED}
+    draws = []
+    for times in in_rounds(resamples, sources["matrix"].keys.size + 8 * spec.size):
+        tables = {
+            name: Cells(keys.ravel(), redraw(values, times, rng, totals).reshape(times, -1))
+            for name, (keys, values, totals) in sources.items()
+        }
+        draws.append(measure(kind(spec, Counts(tables, {}))))
+    whole = {name: Cells(each.keys.ravel(), each.values.ravel()) for name, each in sources.items()}
+    origin = measure(kind(spec, Counts(whole, {})))
+    return around(measure(scores), np.concatenate(draws), level, origin)
 
 
-def _redraw_table(scores: Scores, name: str, times: int, rng: np.random.Generator) -> Cells:
+class _Source(NamedTuple):
+    """Cells to resample along their last axis, and how many samples to draw."""
+
+    keys: Values
+    values: Values
+    totals: Any
+
+
+def _source(scores: Scores, name: str) -> _Source:
+    """What was never seen gets a little weight, or a class without errors would look certain."""
     spec, cells = scores.spec, scores.counts.table(name)
     shape = spec.shapes[name]
     if len(shape) == 3:
         keys = np.ravel_multi_index(np.indices((spec.size, 2, 3)), shape).reshape(spec.size, 6)
-        values = redraw(cells.dense(int(np.prod(shape)))[keys], times, rng)
-        return Cells(keys.reshape(-1), values.reshape(times, -1))
-    counted = cells.where(cells.keys < (2 if name == "exact" else spec.size * shape[1]))
-    return Cells(counted.keys, redraw(counted.values, times, rng))
+        values = cells.dense(int(np.prod(shape)))[keys]
+        unseen = (values == 0) & (np.arange(6) % 3 < 2) & scores.averaged[:, None]
+        return _Source(keys, values + unseen * _weight_of_each(unseen.sum()), values.sum(-1))
+    cells = cells.where(cells.keys < (2 if name == "exact" else spec.size * shape[1]))
+    total = cells.values.sum()
+    if name == "matrix" and spec.size > 1:
+        o, at = scores.outcomes, np.arange(spec.size)
+        second, largest = np.argsort(o.positives)[-2:]
+        mistaken = at * shape[1] + np.where(at == largest, second, largest)
+        right = at * (shape[1] + 1)
+        keys = np.r_[right[(o.tp == 0) & (o.fn > 0)], mistaken[(o.fn == 0) & (o.tp > 0)]]
+        unseen = Cells.gather(keys, np.full(len(keys), _weight_of_each(len(keys))))
+        cells = Cells.total([cells, unseen])
+    return _Source(*cells, total)
+
+
+def _weight_of_each(unseen: int) -> float:
+    """One sample each, and four in all, as in the adjusted Wald interval."""
+    return min(1.0, 4 / max(unseen, 1))
 
 
 def _check(scores: Scores, level: float, resamples: int) -> None:
     if not 0 < level < 1 or resamples < 2:
         raise CmdlError("level lies between 0 and 1, such as 0.95, and resamples is at least 2.")
-    if reason := obstacle(scores.counts):
+    if reason := obstacle(scores):
         raise CmdlError(f"No interval applies, because {reason}.")
 
 
@@ -134,10 +178,14 @@ def of_scores(
         def measure(resampled: Scores) -> Values:
             return np.stack([resampled.value(name) for name in rest], -1)
 
-        draws = bootstrap(scores, measure, resamples, np.random.default_rng(seed))
-        for name, column in zip(rest, draws.T, strict=True):
-            found[name] = around(estimates[name], column, level)
+        ends = bootstrap(scores, measure, level, resamples, np.random.default_rng(seed))
+        found |= dict(zip(rest, map(Interval, *ends), strict=True))
     return {name: Interval(*map(float, _possible(name, found[name]))) for name in names}
+
+
+def unasked(scores: Scores, names: Sequence[str], seed: int = 0) -> dict[str, Interval]:
+    resamples = resamples_for(len(scores.counts.table("matrix").keys))
+    return of_scores(scores, names, resamples=resamples, seed=seed)
 
 
 def of_classes(
@@ -151,8 +199,7 @@ def of_classes(
         ranked = map(scores.histograms.ranked, range(scores.spec.size))
         shifts = np.stack([_area_shifts(rate, each, resamples, rng) for each in ranked], -1)
         return _possible(rate, around(estimate, estimate + shifts, level))
-    draws = bootstrap(scores, lambda resampled: resampled.per_class(rate), resamples, rng)
-    return _possible(rate, around(estimate, draws, level))
+    return _possible(rate, bootstrap(scores, lambda s: s.per_class(rate), level, resamples, rng))
 
 
 def _possible(name: str, interval: Interval) -> Interval:

@@ -95,9 +95,8 @@ function differencePanel(a, b) {
 function showSamples(title, note, samples) {
   byId("samples-title").textContent = title;
   byId("samples-note").textContent = note;
-  byId("samples").replaceChildren(...samples.map(([index, confidence, id, caption]) => {
+  byId("samples").replaceChildren(...samples.map(([index, confidence, name, caption]) => {
     const input = data.inputs[index] ?? {};
-    const name = id ?? `#${index}`;
     const item = element("li", { className: input.text ? "wide" : "" });
     if (input.image) item.append(element("img", { src: input.image, alt: `Sample ${name}` }));
     const lines = [caption, name, confidence?.toFixed(3), input.text].filter(Boolean);
