@@ -75,14 +75,17 @@ def tests(session):
 def lowest(session):
     """Test on the floor of every requirement."""
     required = PROJECT["project"]["dependencies"] + [r for each in EXTRAS.values() for r in each]
-    session.install("-e", EVERYTHING, *(r.replace(">=", "==") for r in required), *group("test"))
+    floors = [requirement.replace(">=", "==") for requirement in required]
+    floors.append("sqlalchemy<2.1")  # which the oldest MLflow needs but does not say
+    session.install("-e", EVERYTHING, *floors, *group("test"))
     run_tests(session)
 
 
 @nox.session(python=NEWEST_PYTHON)
 def newest(session):
     """Test on the newest Python that the frameworks allow, with their newest releases."""
-    session.install("--upgrade", "-e", EVERYTHING, *group("test"))
+    # TensorFlow 2.22 fails to import beside NumPy 2.6.
+    session.install("--upgrade", "numpy<2.6", "-e", EVERYTHING, *group("test"))
     run_tests(session)
 
 

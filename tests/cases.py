@@ -135,6 +135,14 @@ CASES = [
         error="from_logits",
         options=PROBABILITIES,
     ),
+    Case(
+        "a NaN beside a stray probability",
+        3,
+        [0],
+        [[NAN, 5, 0]],
+        error="from_logits",
+        options={"curves": True, **PROBABILITIES},
+    ),
     Case("undeclared scores", 2, [1, 0], [0.9, 0.2], error="from_logits"),
     Case("undeclared 0 and 1", 2, [1, 0], [1.0, 1.0], [[0, 1], [0, 1]]),
     Case(

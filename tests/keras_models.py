@@ -6,6 +6,8 @@ from tests.helpers import classified, oracle
 
 BACKEND = keras.backend.backend()
 Y, X = classified(101, 3)
+KERAS = tuple(map(int, keras.__version__.split(".")[:2]))
+SEVERAL_STEPS = 1 if BACKEND == "torch" and KERAS < (3, 16) else 3  # older ones refuse more
 LOSS = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
 
 

@@ -188,3 +188,58 @@ def test_an_unusable_folder_does_not_end_training():
         trainer(callback, max_epochs=2).fit(Echo(), TRAIN, VAL)
     assert sum("could not save" in str(each.message) for each in caught) == 2
     assert totals(callback.run) == {"val": [10, 10]}
+
+
+@pytest.mark.parametrize("hook", ["on_validation_batch_end", "on_validation_epoch_end"])
+def test_a_key_that_the_module_logs_stays_its_own(hook):
+    module, fitter = Echo(), trainer(ConfusionMatrixCallback(), max_epochs=2)
+    setattr(module, hook, lambda *args: module.log("val_accuracy", 0.125, prog_bar=True))
+    fitter.fit(module, TRAIN, RIGHT)
+    assert [fitter.callback_metrics[f"val_{name}"] for name in ("accuracy", "macro_f1")] == [
+        0.125,
+        1,
+    ]
+    (result,) = fitter.validate(module, RIGHT)
+    assert (result["val_accuracy"], result["val_macro_f1"]) == (0.125, 1)
+
+
+def test_counts_do_not_leak_into_a_trainer_without_the_callback():
+    module = LogsItself()
+    trainer(ConfusionMatrixCallback()).fit(module, TRAIN, RIGHT)
+    assert trainer().test(module, WRONG)[0]["test_own_accuracy"] == 0
+
+
+def test_a_score_cannot_be_logged_per_step():
+    module = Echo(phases=("train",))
+    module.on_train_batch_end = lambda *args: module.log("acc", module.confusion.score("accuracy"))
+    with pytest.raises(cmdl.CmdlError, match="on_epoch=True"):
+        trainer().fit(module, TRAIN, VAL)
+
+
+def test_resuming_continues_the_checkpoints_own_run():
+    first = trainer(ConfusionMatrixCallback("log"), max_epochs=2)
+    first.fit(Echo(), TRAIN, RIGHT)
+    first.save_checkpoint("first.ckpt")
+    trainer(ConfusionMatrixCallback("log"), max_epochs=2).fit(Echo(), TRAIN, WRONG)
+    trainer(ConfusionMatrixCallback("log"), max_epochs=3).fit(
+        Echo(), TRAIN, RIGHT, ckpt_path="first.ckpt"
+    )
+    assert cmdl.Run.load("log").history("accuracy").tolist() == [1, 1, 1]
+
+
+def test_a_checkpoint_saved_on_an_exception_has_the_counts():
+    saver, callback = (
+        lightning.pytorch.callbacks.OnExceptionCheckpoint("saved"),
+        ConfusionMatrixCallback(),
+    )
+    with pytest.raises(RuntimeError, match="crash"):
+        trainer(ConfusionMatrixCallback(), Crash(3), saver, enable_checkpointing=True).fit(
+            Echo(phases=("train",)), TRAIN, VAL
+        )
+    trainer(callback).fit(Echo(phases=("train",)), TRAIN, VAL, ckpt_path=saver.ckpt_path)
+    assert totals(callback.run) == {"train": [40]}
+
+
+def test_a_metric_that_no_step_updates_gets_a_warning():
+    with pytest.warns(cmdl.CmdlWarning, match="No metric was updated"):
+        trainer(ConfusionMatrixCallback()).fit(Echo(phases=()), TRAIN, VAL)

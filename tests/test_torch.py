@@ -215,3 +215,10 @@ def test_memory_does_not_grow_with_the_batches(kind):
     tracemalloc.stop()
     assert peaks[2] < 1.2 * peaks[0] < 100e6
     assert metric.matrix().tp[19_999] == 1500
+
+
+def test_a_model_that_holds_it_can_be_scripted():
+    model = torch.nn.Linear(1, 1)
+    model.confusion = updated()
+    model.confusion.score("accuracy")
+    assert torch.jit.script(model)(torch.ones(1)) == model(torch.ones(1))

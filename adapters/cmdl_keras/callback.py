@@ -87,6 +87,11 @@ class ConfusionMatrixCallback(keras.callbacks.Callback):
     def run(self) -> Run:
         return self._recorder.run
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy keeps the options and the run, and nothing that is tied to a model."""
+        detached = dict.fromkeys(["_model", "_counter", "_counter_key", "_active", "_fit"])
+        return {**vars(self), **detached, "_taps": {}, "_passes": {}, "_group": []}
+
     def set_model(self, model: Any) -> None:
         if not any(isinstance(m, keras.Model) for m in (model, getattr(model, "module", None))):
             raise CmdlError("cmdl needs a Keras 3 model. The legacy tf_keras is not supported.")
@@ -135,7 +140,7 @@ class ConfusionMatrixCallback(keras.callbacks.Callback):
         assert self._fit is not None and self._counter is not None
         if self._train:
             self._logs |= self._finish("train", "train")
-        logs.update(self._logs)
+        logs.update(self._logs | logs)  # a compiled metric of the same name keeps its key
         if self._fit.validates:
             keys = [self._key("val", n) for n in self._recorder.score_names(self._counter.spec)]
             internals.keep_csv_columns(self._fit.callbacks.callbacks, keys)

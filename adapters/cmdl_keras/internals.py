@@ -198,6 +198,13 @@ def last_activation(model: Any, pick: Callable[[Any], Any]) -> str | None:
     history = getattr(pick(outputs), "_keras_history", None)
     if history is None:
         return None
+    if isinstance(history.operation, keras.Model):
+        return last_activation(
+            history.operation,
+            lambda each: (
+                keras.tree.flatten(each)[history.tensor_index] if each is not None else None
+            ),
+        )
     activation = getattr(history.operation, "activation", type(history.operation))
     return getattr(activation, "__name__", "").lower()
 

@@ -34,14 +34,12 @@ class BackendCounter(Counter):
         batch, tally = self.output.batch(call), self._tally
         if self._ranks is not None:
             loop, share = self._ranks
-            tally.padding = share.padding(loop.batch_index + at)
-            if self.spec.keep_predictions:
-                tally.order = tally.order if tally.updates else share.order()
-                self._batch_sizes.append(len(batch.pred))
+            tally.enter(share, loop.batch_index + at)
+            self._batch_sizes += [len(batch.pred)] * self.spec.keep_predictions
         tally.update(*batch)
 
     def drain(self) -> tuple[Counts, int]:
-        tally, order = self._tally, self._tally.order
+        tally = self._tally
         own = total = tally.read()
         if self._ranks is not None:
             loop, share = self._ranks
@@ -49,8 +47,8 @@ class BackendCounter(Counter):
                 turns = (
                     np.arange(len(self._batch_sizes)) * world_size() + torch.distributed.get_rank()
                 )
-                order = np.repeat(turns, self._batch_sizes)
-            total = sum_over_ranks(self.spec, own, order)
+                tally.order = np.repeat(turns, self._batch_sizes)
+            total = sum_over_ranks(tally)
             if not (loop.shards_by_batch or share.is_sharded):
                 warn_if_replicated(own, total)
         steps = tally.updates
@@ -73,7 +71,7 @@ class BackendCounter(Counter):
                     counter._count(call, at)
             return logs
 
-        def report(call: LossCall) -> None:
+        def report(call: LossCall) -> None:  # torch.compile cannot follow a bound `append`
             calls.append(call)
 
         return counted, report

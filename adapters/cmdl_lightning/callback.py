@@ -4,14 +4,12 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import Any
 
-import torch
-
 from cmdl.errors import CmdlError, warn
 from cmdl.runs.record import Record, safe_name
 from cmdl.runs.recorder import Recorder, checked_matrix
-from cmdl.runs.run import Run, survive
+from cmdl.runs.run import Run
 from cmdl_lightning.base import Callback
-from cmdl_lightning.loggers import tracker_for
+from cmdl_lightning.loggers import ScoreLog, trackers_for
 from cmdl_lightning.streams import Streams
 from cmdl_torch.metric import ConfusionMatrixMetric
 
@@ -33,6 +31,8 @@ class ConfusionMatrixCallback(Callback):
     ) -> None:
         self._recorder = Recorder(log_dir, scores, verbose)
         self._streams = Streams({})
+        self._log = ScoreLog()
+        self._finished = self._counted = False  # any phase, in the present call of the trainer
         self._restored: dict[str, Any] = {}
         self._resumed_at: int | None = None
 
@@ -55,14 +55,12 @@ class ConfusionMatrixCallback(Callback):
             )
         self._recorder.check_scores([metric.spec for metric in metrics.values()])
         self._streams = Streams(metrics)
-        self.run.trackers = []
-        for logger in trainer.loggers if trainer.is_global_zero else []:
-            with survive(f"reach {type(logger).__name__}"):
-                self.run.trackers += filter(None, [tracker_for(logger)])
+        self._log, self._finished, self._counted = ScoreLog(), False, False
+        self.run.trackers = trackers_for(trainer)
 
     def _stop(self) -> None:
         self._streams.release()
-        self._streams, self._restored, self._resumed_at = Streams({}), {}, None
+        self._restored, self._resumed_at = {}, None
         self.run.trackers = []  # their clients may not survive pickling
 
     def on_fit_start(self, trainer: Any, pl_module: Any) -> None:
@@ -70,11 +68,10 @@ class ConfusionMatrixCallback(Callback):
 
     def on_train_start(self, trainer: Any, pl_module: Any) -> None:
         step, specs = trainer.global_step, [m.spec for m in self._streams.metrics.values()]
-        self._recorder.begin_fit(
-            (lambda record: (record.step or 0) <= step) if step else None, specs
-        )
+        happened = (lambda record: (record.step or 0) <= step) if step else None
+        self._recorder.begin_fit(happened, specs, self._restored.get("run"))
         self._resumed_at = step or None
-        self._streams.begin("train", trainer, self._restored)
+        self._streams.begin("train", trainer, self._restored.get("counts"))
 
     def on_train_epoch_start(self, trainer: Any, pl_module: Any) -> None:
         self._streams.begin("train", trainer)
@@ -82,7 +79,8 @@ class ConfusionMatrixCallback(Callback):
     def on_train_batch_start(
         self, trainer: Any, pl_module: Any, batch: Any, batch_idx: int
     ) -> None:
-        if self._restored and batch_idx == 0:  # saved on its last batch, an epoch gets no end hook
+        if "counts" in self._restored and batch_idx == 0:
+            # An epoch that was saved on its last batch gets no end hook.
             self._record("train", trainer, trainer.current_epoch - 1)
             self._streams.begin("train", trainer)
         self._restored = {}
@@ -127,16 +125,23 @@ class ConfusionMatrixCallback(Callback):
         self._recorder.print_reports()
 
     def teardown(self, trainer: Any, pl_module: Any, stage: str) -> None:
+        if stage != "predict" and self._finished and not self._counted:
+            warn("No metric was updated in a step, so nothing was recorded. Call update() there.")
         self._stop()
+        self._streams = Streams({})
 
     def on_exception(self, trainer: Any, pl_module: Any, exception: BaseException) -> None:
         self._stop()
+        if trainer.world_size > 1:  # a checkpoint saved now could not count on the other ranks
+            self._streams = Streams({})
 
     def _finish(self, phase: str, trainer: Any, module: Any) -> None:
         if phase != "train" and self._streams.was_cut_short(phase):
             warn("Lightning resumed inside a validation, so its matrix covers only some batches.")
+        self._finished = True
         if scores := self._record(phase, trainer, trainer.current_epoch):
-            self._log(trainer, module, scores)
+            self._counted = True
+            self._log.write(trainer, module, scores)
 
     def _record(self, phase: str, trainer: Any, epoch: int) -> dict[str, float]:
         logged: dict[str, float] = {}
@@ -154,23 +159,12 @@ class ConfusionMatrixCallback(Callback):
             return False
         return self.run.records(record.split)[-1].step == record.step
 
-    def _log(self, trainer: Any, module: Any, scores: dict[str, float]) -> None:
-        fitting = trainer.state.fn == "fit"
-        # Every rank has the same values. The sync only keeps Lightning from asking for one.
-        module.log_dict(scores, logger=False if fitting else None, sync_dist=True, reduce_fx="max")
-        if fitting and not trainer.sanity_checking:
-            # Through self.log, a logger whose server is down would end the training.
-            trainer.logged_metrics.update(
-                {key: torch.tensor(v, dtype=torch.float32) for key, v in scores.items()}
-            )
-            row = {**scores, "epoch": trainer.current_epoch}
-            for logger in trainer.loggers:
-                with survive(f"send scores to {type(logger).__name__}"):
-                    logger.log_metrics(row, max(trainer.global_step - 1, 0))
-
     def state_dict(self) -> dict[str, Any]:
-        """The counts of a training epoch in progress. Between epochs there is nothing to save."""
-        return self._streams.unfinished("train")
+        """Which saved run to continue, and the counts of a training epoch in progress."""
+        state: dict[str, Any] = {"run": self.run.id} if self.run.log_dir else {}
+        if counts := self._streams.unfinished("train"):
+            state["counts"] = counts
+        return state
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._restored = state_dict

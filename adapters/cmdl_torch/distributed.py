@@ -1,6 +1,7 @@
 """Summing counts over ranks. Every rank must call, with or without samples."""
 
 import math
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,45 +14,51 @@ from cmdl.counting.counts import Columns, Counts, join_columns, reorder
 from cmdl.counting.spec import Spec
 from cmdl.counting.tally import may_be_dense
 from cmdl.errors import warn
+from cmdl_torch.tally import TorchTally
 
 
 def world_size(group: Any = None) -> int:
     return dist.get_world_size(group) if dist.is_available() and dist.is_initialized() else 1
 
 
-def sum_over_ranks(
-    spec: Spec, own: Counts, order: NDArray[np.int64] | None = None, group: Any = None
-) -> Counts:
+def sum_over_ranks(tally: TorchTally, group: Any = None) -> Counts:
     """Dense tables go by all-reduce. Sparse ones and kept predictions are gathered."""
+    own = tally.read()
     if world_size(group) == 1:
         return own
+    on_gpu = tally.device is not None and tally.device.type == "cuda"
+    # NCCL uses the current GPU, which a loop may not have set. gloo cannot write in inference mode.
+    with torch.cuda.device(tally.device) if on_gpu else nullcontext(), torch.inference_mode(False):
+        return _sum(tally.spec, own, tally.order, group)
+
+
+def _sum(spec: Spec, own: Counts, order: NDArray[np.int64] | None, group: Any) -> Counts:
     # Ranks may differ in which tables they have and in whether those are weighted.
     kinds = [[len(own.table(name).keys) > 0, own.table(name).weighted] for name in spec.shapes]
-    agreed = all_reduce(np.array(kinds, np.int64), group)
+    agreed = _all_reduce(np.array(kinds, np.int64), group)
     tables = {}
     for (name, shape), (filled, weighted) in zip(spec.shapes.items(), agreed, strict=True):
         if filled and may_be_dense(spec, name):
             table = own.table(name).dense(math.prod(shape))
             table = table.astype(np.float64 if weighted else np.int64, copy=False)
-            tables[name] = Cells.from_dense(all_reduce(table, group))
+            tables[name] = Cells.from_dense(_all_reduce(table, group))
         elif filled:
             tables[name] = Cells.total(_gather(own.table(name), group))
     return Counts(tables, _gather_kept(own.kept, order, group) if spec.keep_predictions else {})
 
 
-def all_reduce(values: NDArray[Any], group: Any = None) -> NDArray[Any]:
+def _all_reduce(values: NDArray[Any], group: Any) -> NDArray[Any]:
     on_host = any(name in str(dist.get_backend(group)) for name in ("gloo", "mpi"))
-    device = "cpu" if on_host else torch.accelerator.current_accelerator()
-    with torch.inference_mode(False):  # gloo's threads write to it outside that mode
-        tensor = torch.from_numpy(values).to(device)
-        dist.all_reduce(tensor, group=group)
-        return tensor.cpu().numpy()
+    use_accelerator = not on_host and torch.accelerator.is_available()
+    tensor = torch.from_numpy(values)
+    tensor = tensor.to(torch.accelerator.current_accelerator()) if use_accelerator else tensor
+    dist.all_reduce(tensor, group=group)
+    return tensor.cpu().numpy()
 
 
 def _gather(own: Any, group: Any) -> list[Any]:
     parts: list[Any] = [None] * world_size(group)
-    with torch.inference_mode(False):
-        dist.all_gather_object(parts, own, group)
+    dist.all_gather_object(parts, own, group)
     return parts
 
 

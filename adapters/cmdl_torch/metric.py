@@ -1,7 +1,7 @@
 """The torchmetrics metric."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar, Unpack
+from typing import Any, ClassVar, TypeVar, Unpack
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from cmdl.errors import CmdlError
 from cmdl.runs.recorder import checked_matrix
 from cmdl_torch import compiled, lightning_step, state
 from cmdl_torch.batch_counts import batch_counts
-from cmdl_torch.distributed import sum_over_ranks, world_size
+from cmdl_torch.distributed import sum_over_ranks
 from cmdl_torch.ops import has_float64
 from cmdl_torch.padding import Share
 from cmdl_torch.score import ScoreMetric
@@ -40,7 +40,8 @@ class ConfusionMatrixMetric(Metric):
 
     is_differentiable = False
     higher_is_better = None
-    full_state_update = False
+    full_state_update = None  # makes wrappers that shuffle states, such as Running, refuse it
+    __jit_unused_properties__: ClassVar = [*Metric.__jit_unused_properties__, "device"]
 
     def __init__(
         self,
@@ -59,9 +60,11 @@ class ConfusionMatrixMetric(Metric):
         self.name = name
         self.tally = self.new_tally()
         self.managed = False  # a Lightning callback is in charge of the tally
+        self.spent = False  # it left these counts to be read, but not to be added to
         self._scores = torch.nn.ModuleDict()
         self._handle = compiled.new_handle(self)
-        self._stream: Any = None
+        self.follower = lightning_step.Follower()
+        self._in_lightning = False
         self._saves_counts = False
 
     def new_tally(self) -> TorchTally:
@@ -85,12 +88,13 @@ class ConfusionMatrixMetric(Metric):
             preds, target = _tensor(preds), _tensor(target)
         if sample_weight is not None:
             sample_weight = _tensor(sample_weight)
-        if not self.managed and (self._stream is not None or not tally.updates):
-            self._follow_lightning()
+        if not self.managed and (self._in_lightning or self.spent or not tally.updates):
+            self._prepare_unmanaged()
         tally.update(target, preds, sample_weight, None, ids)
 
+    @torch.jit.unused
     def forward(
-        self, preds: Tensor, target: Tensor, sample_weight: Tensor | None = None, *, ids: Any = None
+        self, preds: Tensor, target: Tensor, sample_weight: Tensor | None = None, ids: Any = None
     ) -> Tensor:
         """Count a batch, and return that batch's own counts."""
         self.spec.require_dense("Call update() instead of the metric itself.")
@@ -108,31 +112,10 @@ class ConfusionMatrixMetric(Metric):
         weight = None if weight is None else weight.detach()
         return compiled.update(self._handle, preds.detach(), target.detach(), weight, ids, shape)
 
-    def _follow_lightning(self) -> None:
-        """Do the least that keeps the counts right under a trainer that has no callback."""
-        step = (
-            lightning_step.current_step()
-            if not self.tally.updates or len(self._scores) or world_size() > 1
-            else None
-        )
-        if step is None:
-            self._stream = None
-            return
-        stream, share = self._stream or (None, None)
-        if stream not in (None, step.stream) and self.tally.updates and len(self._scores):
-            raise CmdlError(
-                "One metric is logging scores for two loaders or phases, which would mix. Add "
-                "cmdl.lightning.ConfusionMatrixCallback, or give each a metric of its own."
-            )
-        if share is None or stream != step.stream or step.batch_index == 0:
-            share = Share(step.loader)
-            share.resume_at(step.batch_index if step.resumed and stream is None else 0)
-            self.follow_order(share)
-        self._stream, self.tally.padding = (step.stream, share), share.padding(step.batch_index)
-
-    def follow_order(self, share: Share) -> None:
-        if self.spec.keep_predictions and not self.tally.updates:
-            self.tally.order = share.order()
+    def _prepare_unmanaged(self) -> None:
+        if self.spent:
+            self.reset()
+        self._in_lightning = self.follower.follow(self.tally)
 
     def unpadded(self, loader: Iterable[Item]) -> Iterator[Item]:
         """Iterate a loader so that the duplicates of its `DistributedSampler` are not counted.
@@ -140,11 +123,12 @@ class ConfusionMatrixMetric(Metric):
         The ranks are summed when it ends, so afterwards one rank alone can read the result.
         """
         share, tally = Share(loader), self.tally
-        self.follow_order(share)
+        if self.spent:
+            self.reset()
         tally.synced = None
         try:
             for index, batch in enumerate(loader):
-                tally.padding = share.padding(index)
+                tally.enter(share, index)
                 yield batch
         finally:
             tally.padding = None
@@ -156,7 +140,7 @@ class ConfusionMatrixMetric(Metric):
             return tally.synced
         if not self.sync_on_compute:
             return tally.read()
-        return sum_over_ranks(self.spec, tally.read(), tally.order, self.process_group)
+        return sum_over_ranks(tally, self.process_group)
 
     @torch.compiler.disable
     def matrix(self) -> Any:
@@ -187,6 +171,7 @@ class ConfusionMatrixMetric(Metric):
     def reset(self) -> None:
         self.tally.reset()
         self.tally.padding = None
+        self.spent = self.follower.mixed = False
 
     def merge_state(self, incoming_state: Any) -> None:
         if not isinstance(incoming_state, ConfusionMatrixMetric) or (
@@ -203,10 +188,12 @@ class ConfusionMatrixMetric(Metric):
         return self.tally.device or self._device
 
     @property
+    @torch.jit.unused
     def update_count(self) -> int:
         return self.tally.updates
 
     @property
+    @torch.jit.unused
     def update_called(self) -> bool:
         return self.tally.updates > 0
 
@@ -229,7 +216,12 @@ class ConfusionMatrixMetric(Metric):
         super()._load_from_state_dict(state_dict, prefix, *rest)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_handle": None, "_stream": None, "managed": False}
+        return {
+            **super().__getstate__(),
+            "_handle": None,
+            "follower": lightning_step.Follower(),
+            "managed": False,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import DistributedSampler
 
-from cmdl.errors import CmdlError
-
 
 class Padding(NamedTuple):
     """A batch of `loaded` rows, of which the first `real` are not duplicates."""
 
     real: int
     loaded: int
+
+
+_SOMEWHERE = Padding(0, -1)  # fits no batch, so counting one is an error
 
 
 class UnpaddedSampler(DistributedSampler[int]):
@@ -34,41 +35,30 @@ class UnpaddedSampler(DistributedSampler[int]):
 
 
 class Share:
-    """One rank's part of what a data loader loads."""
+    """One rank's part of what a data loader loads, or several whose batches come combined."""
 
-    def __init__(self, loader: Any) -> None:
-        self._sampler = _distributed_sampler(loader)
-        self._batches = getattr(loader, "batch_sampler", None)
-        self._keeps_its_place = hasattr(loader, "load_state_dict")
+    def __init__(self, *loaders: Any) -> None:
+        samplers = [each for each in map(_distributed_sampler, loaders) if each is not None]
+        self.is_sharded = bool(samplers)
+        self._sampler = samplers[0] if samplers and len(loaders) == 1 else None
+        self._keeps_its_place = hasattr(loaders[0], "load_state_dict")
         self._skipped = 0
-        self._padded: dict[int, Padding] | None = None
-
-    @property
-    def is_sharded(self) -> bool:
-        return self._sampler is not None
+        self._padded: dict[int, Padding] = {}
+        self._otherwise: Padding | None = None
+        repeats = sum(max(len(sampler) - _owned(sampler), 0) for sampler in samplers)
+        size = getattr(getattr(loaders[0], "batch_sampler", None), "batch_size", None)
+        if repeats == 1 and self._sampler is not None and isinstance(size, int):
+            index, real = divmod(len(self._sampler) - 1, size)  # it is the rank's last sample
+            self._padded[index] = Padding(real, real + 1)
+        elif repeats:
+            self._otherwise = _SOMEWHERE
 
     def resume_at(self, batch_index: int) -> None:
         """Lightning goes on counting batches from here, but a plain loader starts again."""
         self._skipped = 0 if self._keeps_its_place else batch_index
 
     def padding(self, batch_index: int) -> Padding | None:
-        """The duplicate is always a rank's last sample."""
-        if self._padded is None:
-            self._padded = self._find_padding()
-        return self._padded.get(batch_index - self._skipped)
-
-    def _find_padding(self) -> dict[int, Padding]:
-        sampler = self._sampler
-        if sampler is None or len(sampler) <= _owned(sampler):
-            return {}
-        size = getattr(self._batches, "batch_size", None)
-        if not isinstance(size, int) or len(sampler) > _owned(sampler) + 1:
-            raise CmdlError(
-                "This loader repeats samples to even out the ranks, and its batches do not show "
-                "which. Give it a batch_size, or load with cmdl.torch.UnpaddedSampler."
-            )
-        index, real = divmod(len(sampler) - 1, size)
-        return {index: Padding(real, real + 1)}
+        return self._padded.get(batch_index - self._skipped, self._otherwise)
 
     def order(self) -> NDArray[np.int64] | None:
         """Where each of this rank's inputs stands in the data set, in this epoch."""

@@ -22,9 +22,10 @@ from cmdl.counting.numpy_ops import NUMPY
 from cmdl.counting.rules import locate, prediction_codes
 from cmdl.counting.spec import Spec
 from cmdl.counting.tally import Tally, pieces
+from cmdl.errors import CmdlError
 from cmdl_torch.device_tables import DeviceTables
 from cmdl_torch.ops import TORCH
-from cmdl_torch.padding import Padding
+from cmdl_torch.padding import Padding, Share
 
 # Values in the queue, and in the largest batch that joins it. The host's fit its cache.
 _HOST_QUEUE, _HOST_SMALL = 2**16, 2**13
@@ -85,6 +86,8 @@ class TorchTally:
         layout, on_host, cost, copies, _, _ = self._route
         if ids is not None or self.spec.keep_predictions:
             self._host.admit(layout, pred.shape, _own_copy(ids))
+        if not on_host and torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+            raise CmdlError("A CUDA graph cannot replay an update. Call it outside the capture.")
         self.updates += 1
         self.synced = None
         if not cost:
@@ -102,6 +105,12 @@ class TorchTally:
         self._room -= cost
         if self._room <= 0:
             self._flush()
+
+    def enter(self, share: Share, batch_index: int) -> None:
+        """The updates that follow are of this batch of a loader."""
+        self.padding = share.padding(batch_index)
+        if self.spec.keep_predictions and self.order is None and not self.updates:
+            self.order = share.order()
 
     def _change_route(self, form: Any, batch: Batch) -> None:
         route = self._routes.get(form)
@@ -159,9 +168,8 @@ class TorchTally:
         if batch.pred.shape[0] != loaded or batch.truth.shape[0] != loaded:
             self._note(Note.UNEVEN_PADDING)  # raised on every rank, when read
             return batch, ids
-        return Batch(*(x if x is None else x[:real] for x in batch)), ids if ids is None else ids[
-            :real
-        ]
+        trimmed = Batch(*(x if x is None else x[:real] for x in batch))
+        return trimmed, None if ids is None else ids[:real]
 
     def forget_device(self) -> None:
         self.device = self._form = None

@@ -3,7 +3,6 @@
 from functools import cached_property
 
 from cmdl.counting import probabilities, score_bins
-from cmdl.counting.codes import Column
 from cmdl.counting.layout import Layout
 from cmdl.counting.ops import Array, Ops
 from cmdl.counting.spec import Spec
@@ -39,7 +38,7 @@ class Samples:
             pred = ops.flat(pred)
         self.scores = ops.real(pred)
         self.left_out = rows >= spec.answers
-        self.unanswered = columns == spec.answers + Column.UNANSWERED
+        self.unanswered = columns >= spec.answers  # or faulty, which the matrix will report
 
     @cached_property
     def _probability_and_logit(self) -> tuple[Array, Array]:

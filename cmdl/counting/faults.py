@@ -84,10 +84,10 @@ def check_notes(spec: Spec, notes: set[int]) -> None:
         )
     if Note.UNEVEN_PADDING in notes:
         raise CmdlError(
-            "DistributedSampler repeats a sample to even out the ranks, and it cannot be removed, "
-            "because update() did not get one row per input. Pass the batch without flattening or "
-            "filtering it (see class_axis= and ignore_index=), or load it with "
-            "cmdl.torch.UnpaddedSampler."
+            "DistributedSampler repeats a sample to even out the ranks, and it cannot be removed. "
+            "That takes one loader with a batch_size, and one row per input in update(), without "
+            "flattening or filtering. Or else evaluate with cmdl.torch.UnpaddedSampler, and train "
+            "with DistributedSampler(drop_last=True)."
         )
 
 

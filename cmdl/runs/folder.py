@@ -33,11 +33,12 @@ def runs_in(log_dir: Path) -> list[Path]:
     return sorted(found, key=_number)
 
 
-def read(path: Path) -> list[tuple[Record, Path]]:
-    """A run's records in the order in which they were made, each with its file."""
+def read_id(path: Path) -> str:
+    """What a run shares with those that resume it. This also checks the format."""
     header = path / _HEADER
     try:
-        version = int(json.loads(header.read_bytes())["format"])
+        content = json.loads(header.read_bytes())
+        version = int(content["format"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise CmdlError(
             f'{header} is missing or damaged ({error}). It should hold {{"format": {FORMAT}}}.'
@@ -47,6 +48,11 @@ def read(path: Path) -> list[tuple[Record, Path]]:
             f"{header} is of format {version}, but this cmdl reads format {FORMAT}. If that is "
             "newer, upgrade cmdl."
         )
+    return str(content.get("id", path.name))
+
+
+def read(path: Path) -> list[tuple[Record, Path]]:
+    """A run's records in the order in which they were made, each with its file."""
     found = [(*record_file.read(file), file) for file in sorted(path.glob("*/epoch-*.npz"))]
     return [(record, file) for _, record, file in sorted(found, key=lambda each: each[0])]
 
@@ -54,15 +60,16 @@ def read(path: Path) -> list[tuple[Record, Path]]:
 class Writer:
     """Brings a new run folder up to date with a growing list of records."""
 
-    def __init__(self, log_dir: Path, inherited: Sequence[Path] = ()) -> None:
+    def __init__(self, log_dir: Path, run_id: str, inherited: Sequence[Path] = ()) -> None:
         self.log_dir = log_dir.parent if (log_dir / _HEADER).exists() else log_dir
+        self._run_id = run_id
         self.path: Path | None = None
         self.files: list[Path] = []
         self._inherited = list(inherited)  # earlier files of the first records, for the pictures
 
-    def __reduce__(self) -> tuple[type, tuple[Path, list[Path]]]:
+    def __reduce__(self) -> tuple[type, tuple[Path, str, list[Path]]]:
         """A copy is another writer, so it gets another folder."""
-        return Writer, (self.log_dir, self.files or self._inherited)
+        return Writer, (self.log_dir, self._run_id, self.files or self._inherited)
 
     def save(self, records: Sequence[Record]) -> None:
         """Write each record that is not on disk yet, such as one that met a full disk."""
@@ -85,7 +92,8 @@ class Writer:
         draft.mkdir(parents=True)
         try:
             with _whole(draft / _HEADER) as header:
-                header.write(json.dumps({"format": FORMAT, "cmdl": __version__}).encode())
+                content = {"format": FORMAT, "cmdl": __version__, "id": self._run_id}
+                header.write(json.dumps(content).encode())
             files = [_write_record(draft, record, order) for order, record in enumerate(records)]
             for old, new in zip(self._inherited, files, strict=False):
                 for suffix in _BESIDE.values():

@@ -52,12 +52,17 @@ class Recorder:
             if errors[0] is not None and all(errors):
                 raise errors[0]
 
-    def begin_fit(self, happened: Callable[[Record], bool] | None, specs: Iterable[Spec]) -> None:
+    def begin_fit(
+        self,
+        happened: Callable[[Record], bool] | None,
+        specs: Iterable[Spec],
+        run_id: str | None = None,
+    ) -> None:
         """Start afresh or, when resuming, go on from the records that had `happened` by then."""
         fresh = Run(self.run.log_dir, trackers=self.run.trackers)
         if happened is not None:
             with survive("continue the earlier run"):
-                run = self.run.continued(happened)
+                run = self.run.continued(happened, run_id)
                 classes = {spec.classes for spec in specs}
                 is_ours = any(run[split][-1].spec.classes in classes for split in run)
                 self.run = run if is_ours or run is self.run else fresh

@@ -1,6 +1,7 @@
 """A training run: each split's matrices by epoch."""
 
 import copy
+import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -48,6 +49,7 @@ class Run(Mapping[str, list[Any]]):
     ) -> None:
         self.log_dir = None if log_dir is None else Path(log_dir).expanduser().absolute()
         self.trackers = make_trackers(trackers, has_folder=log_dir is not None)
+        self.id = uuid.uuid4().hex
         self._records: list[Record] = []
         self._first_epoch = 0
         self._last_epochs: dict[str, int] = {}
@@ -65,6 +67,7 @@ class Run(Mapping[str, list[Any]]):
             cause = "holds no run" if root.exists() else "does not exist"
             raise CmdlError(f"{path} {cause}. Pass the log_dir of a run that finished an epoch.")
         run = cls(root)
+        run.id = folder.read_id(found[-1])
         run._inherit(folder.read(found[-1]))
         run._loaded_from = found[-1]
         return run
@@ -78,10 +81,18 @@ class Run(Mapping[str, list[Any]]):
         run._first_epoch = epoch
         return run
 
-    def continued(self, keep: Callable[[Record], bool]) -> "Run":
-        """The run that goes on from the records that `keep` passes."""
+    def continued(self, keep: Callable[[Record], bool], run_id: str | None = None) -> "Run":
+        """The run that goes on from the records that `keep` passes, of the run with that id.
+
+        Without an id it goes on from this run or, if this one is empty, from the newest.
+        """
         source = self
-        if not self._records and self.log_dir is not None:
+        if self.log_dir is not None and run_id not in (None, self.id):
+            saved = [
+                path for path in folder.runs_in(self.log_dir) if folder.read_id(path) == run_id
+            ]
+            source = Run.load(saved[-1]) if saved else Run()
+        elif self.log_dir is not None and not self._records:
             trained = (Run.load(path) for path in reversed(folder.runs_in(self.log_dir)))
             # A run that only tested a saved model has no training history to continue.
             source = next((r for r in trained if any(not s.startswith("test") for s in r)), self)
@@ -89,6 +100,7 @@ class Run(Mapping[str, list[Any]]):
             return self
         files = source._loaded | dict(enumerate(source._writer.files if source._writer else []))
         run = Run(self.log_dir, trackers=self.trackers)
+        run.id = source.id
         run._inherit((r, files.get(at)) for at, r in enumerate(source._records) if keep(r))
         return run
 
@@ -136,7 +148,9 @@ class Run(Mapping[str, list[Any]]):
         record = renderings.record
         if self.log_dir is not None:
             with survive(f"save {record.title} in {self.log_dir}"):
-                self._writer = self._writer or folder.Writer(self.log_dir, [*self._loaded.values()])
+                self._writer = self._writer or folder.Writer(
+                    self.log_dir, self.id, [*self._loaded.values()]
+                )
                 self._writer.save(self._records)
                 with survive(f"write the report and pictures of {record.title}"):
                     self._writer.illustrate(renderings)

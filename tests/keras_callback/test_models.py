@@ -33,7 +33,9 @@ def evaluated(model, x, y, callback, **options):
     ],
 )
 def test_one_score_is_read_as_the_model_means_it(activation, loss, cut):
-    model = compiled(loss, layers.Dense(1, activation=activation))
+    model = compiled(
+        loss, keras.Sequential([keras.Input((3,)), layers.Dense(1, activation=activation)])
+    )
     matrix = evaluated(model, X, Y % 2, quiet(2))
     assert np.array_equal(matrix.counts, oracle(Y % 2, model.predict(X, verbose=0) > cut, 2))
 

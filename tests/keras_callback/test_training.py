@@ -1,5 +1,6 @@
 """The callback among Keras's ways to feed, compile and watch a model."""
 
+import copy
 import csv
 from pathlib import Path
 
@@ -12,11 +13,11 @@ import cmdl
 from cmdl.keras import ConfusionMatrixCallback
 from cmdl.torch import ConfusionMatrixMetric
 from tests.helpers import python
-from tests.keras_models import LOSS, Batches, X, Y, assert_matches, fit, mlp, quiet
+from tests.keras_models import LOSS, SEVERAL_STEPS, Batches, X, Y, assert_matches, fit, mlp, quiet
 
 BATCHES = [(X[at : at + 16], Y[at : at + 16]) for at in range(0, 101, 16)]
 COMPILE_OPTIONS = [{"jit_compile": True}, {"jit_compile": False}, {"run_eagerly": True}]
-COMPILE_OPTIONS += [{"steps_per_execution": 3}]
+COMPILE_OPTIONS += [{"steps_per_execution": SEVERAL_STEPS}]
 
 
 @pytest.mark.parametrize("keep", [False, True])
@@ -49,7 +50,7 @@ def data_loader():
     return torch.utils.data.DataLoader(data, 16, shuffle=True)
 
 
-@pytest.mark.parametrize("steps", [1, 4])
+@pytest.mark.parametrize("steps", [1, SEVERAL_STEPS])
 @pytest.mark.parametrize(
     "data",
     [tf_data, lambda: tf_data().filter(lambda x, y: True), data_loader, lambda: Batches(BATCHES)],
@@ -234,3 +235,15 @@ def test_a_step_that_goes_uncounted_is_an_error():
 def test_a_model_that_is_not_keras_3_is_refused():
     with pytest.raises(cmdl.CmdlError, match="tf_keras"):
         quiet().set_model(object())
+
+
+def test_a_compiled_metric_keeps_its_key():
+    def always_a_quarter(y, y_pred):
+        return keras.ops.zeros_like(y_pred[:, 0]) + 0.25
+
+    model, callback = (
+        mlp(metrics=[keras.metrics.MeanMetricWrapper(always_a_quarter, "accuracy")]),
+        quiet(),
+    )
+    assert fit(model, callback)["val_accuracy"] == [0.25]
+    assert "val_macro_f1" in fit(model, copy.deepcopy(callback))

@@ -6,7 +6,7 @@ import os
 import keras
 import numpy as np
 
-from tests.keras_models import BACKEND, X, Y, assert_matches, fit, mlp, quiet
+from tests.keras_models import BACKEND, SEVERAL_STEPS, X, Y, assert_matches, fit, mlp, quiet
 
 scope, size = contextlib.nullcontext, 101
 if BACKEND == "tensorflow":
@@ -48,7 +48,7 @@ def mend_for_workers(model):
 
 
 # Keras's own fit fails under a TensorFlow strategy with several steps per execution.
-for steps in [1] if BACKEND == "tensorflow" else [1, 2]:
+for steps in [1] if BACKEND == "tensorflow" else {1, SEVERAL_STEPS}:
     with scope():
         model = mlp(steps_per_execution=steps)
         if "TF_CONFIG" in os.environ:

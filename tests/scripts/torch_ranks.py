@@ -76,6 +76,11 @@ def ddp(*callbacks, **options):
     return trainer(*callbacks, strategy="ddp", devices=RANKS, **options)
 
 
+class OnTheFirstLoader(Echo):
+    def training_step(self, batch):
+        return super().training_step(batch["a"])
+
+
 def lightning():
     class ReadsOnRankZero(Echo):
         def on_validation_epoch_end(self):
@@ -105,6 +110,12 @@ def lightning():
         ddp(callback).test(Echo(), loader(np.r_[TRUTH[:-1], 3], LOGITS))
     with pytest.warns(cmdl.CmdlWarning, match="whole data set"):
         ddp(callback, use_distributed_sampler=False).test(Echo(), loader(TRUTH, LOGITS))
+
+    two_loaders = {"a": loader(TRUTH, LOGITS), "b": loader(TRUTH, LOGITS)}
+    ddp(callback).fit(OnTheFirstLoader(), two_loaders, loader(TRUTH, LOGITS))
+    assert_whole(callback.run["val"][-1])
+    with pytest.raises(cmdl.CmdlError, match="drop_last"):
+        ddp(callback).fit(OnTheFirstLoader(phases=("train",)), two_loaders)
 
     (logged,) = ddp().validate(LogsItself(), loader(TRUTH, LOGITS))
     assert logged["val_own_accuracy"] == pytest.approx(EXPECTED.trace() / 101)
