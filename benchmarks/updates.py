@@ -41,7 +41,7 @@ def run(device, only=""):
 def measure(work, device):
     torch.manual_seed(0)
     size = sum(part.nbytes for part in work.make())
-    distinct = min(max(DISTINCT_BYTES // size, 1), 64)
+    distinct = min(max(DISTINCT_BYTES // size, 1), work.most_distinct)
     batches = [[part.to(device) for part in work.make()] for _ in range(distinct)]
     steps = min(max(EPOCH_BYTES // size, 8), 1000)
     if work.call == "core":

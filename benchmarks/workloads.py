@@ -122,6 +122,7 @@ class Workload:
     call: str = "update"  # or "forward", or "core"
     score: str | None = None  # what the peers compute, if not the matrix
     tolerance: float = 1e-6
+    most_distinct: int = 64  # batches that take turns
 
 
 def of_scores(size, classes, target=2, note="", change=None, dtype=torch.float32, **rest):
@@ -151,6 +152,7 @@ MAIN = [
 VARIANTS = [
     *(of_scores(n, c) for n, c in [(32, 3), (1024, 2), (1024, 32), (2048, 64), (65_536, 5)]),
     of_scores(512, 300),
+    of_scores(256, 100, 3, ", one batch repeated", most_distinct=1),
     Workload("16 × 21 × 32 × 32", 21, scores(16, 21, 32, 32), 2, grid_peers),
     Workload("4,096 labels", 10, labels(4096), 2, label_peers),
     Workload("50,000 labels", 10, labels(50_000), None, label_peers),

@@ -8,16 +8,16 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from cmdl.arguments import make_parser
 from cmdl.comparing.comparison import Comparison
 from cmdl.comparing.sources import LONE_SPLIT, open_group, paths_in
 from cmdl.errors import CmdlError
 from cmdl.reporting.document import Printable, printable
 from cmdl.requirements import Requirement
-from cmdl.version import __version__
 
 FAILED_REQUIREMENT, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -31,18 +31,13 @@ class _Result(NamedTuple):
     page: Callable[[Any], Any]
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise CmdlError(f"{message}. See {self.prog} --help.")
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *rest, **more: _tell(f"warning: {message}")
-            return _run(_parser().parse_args(arguments))
+            return _run(make_parser().parse_args(arguments))
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
@@ -60,7 +55,7 @@ def _tell(message: str) -> None:
 def _run(args: argparse.Namespace) -> int:
     requirements = [Requirement.parse(text) for text in args.require]
     _check_paths(args)
-    result: _Result = args.command(args)
+    result = _report(args) if args.command == "report" else _compare(args)
     failures = [found for each in requirements if (found := each.failure(result.look_up))]
     if args.html:
         result.page(args.inputs and _open_inputs(args.inputs)).save(args.html)
@@ -81,7 +76,7 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _check_paths(args: argparse.Namespace) -> None:
-    sources = [args.run] if args.command is _report else [args.a, *args.b]
+    sources = [args.run] if args.command == "report" else [args.a, *args.b]
     files = [path.resolve() for source in sources for path in paths_in(source) if not path.is_dir()]
     for target in filter(None, [args.html, args.plot]):
         if target.resolve() in [*files, Path(args.inputs or "").resolve()]:
@@ -147,104 +142,5 @@ def _compare(args: argparse.Namespace) -> _Result:
 def _file_options(args: argparse.Namespace) -> dict[str, Any]:
     given = {name: getattr(args, name) for name in args.file_options}
     # Only a pairing or a page looks at single samples.
-    given["keep_predictions"] = args.command is _compare or bool(args.html)
+    given["keep_predictions"] = args.command == "compare" or bool(args.html)
     return {name: value for name, value in given.items() if value is not None}
-
-
-def _commas(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",")]
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="cmdl", description="Report on and compare classifiers.")
-    parser.add_argument("--version", action="version", version=f"cmdl {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="{report,compare}")
-
-    report = commands.add_parser("report", help="report on one run or predictions file")
-    report.set_defaults(command=_report)
-    report.add_argument("run", metavar="RUN", help="a run folder or a predictions file")
-    report.add_argument("--intervals", action="store_true", help="add 95%% confidence intervals")
-    report.add_argument("--digits", type=int, default=3, choices=range(1, 16), metavar="N")
-
-    compare = commands.add_parser("compare", help="say whether one run beats another")
-    compare.set_defaults(command=_compare)
-    compare.add_argument("a", metavar="A", help="a run, a predictions file or a folder of seeds")
-    compare.add_argument("b", metavar="B", nargs="+", help="one or more others")
-    compare.add_argument("--score", default="accuracy", help="the score that the verdict is on")
-
-    for command, formats in (report, ["json", "markdown", "csv"]), (compare, ["json", "markdown"]):
-        add = command.add_argument
-        add("--split", help="by default validation, or else test")
-        add("--epoch", default="last", help="a number from 0, last, best or best:SCORE")
-        add(
-            "--require",
-            action="append",
-            default=[],
-            metavar="CONDITION",
-            help='exit with status 1 unless it holds, as in "macro_f1>=0.9"',
-        )
-        add("--html", type=Path, metavar="FILE", help="write one self-contained page")
-        add("--inputs", metavar="FILE", help="a .npy file of the samples' images, for the page")
-        add("--plot", type=Path, metavar="FILE", help="write the heatmap, as .png, .pdf or .svg")
-        choice = command.add_mutually_exclusive_group()
-        for name in formats:
-            choice.add_argument(
-                f"--{name}", dest="format", action="store_const", const=name, help=f"print {name}"
-            )
-        command.set_defaults(format="text", file_options=_add_file_options(command))
-    return parser
-
-
-def _add_file_options(command: argparse.ArgumentParser) -> dict[str, str]:
-    add = command.add_argument_group("predictions files").add_argument
-    actions = [
-        add("--truth", metavar="COLUMN", help="the true labels"),
-        add("--pred", metavar="COLUMN", help="the predicted labels"),
-        add("--scores", type=_commas, metavar="COLUMN,...", help="the scores"),
-        add("--ids", metavar="COLUMN", help="the sample ids, for pairing"),
-        add("--weight", metavar="COLUMN", help="the sample weights"),
-        add("--classes", type=_commas, metavar="NAME,...", help="the classes, in order"),
-        add(
-            "--ignore",
-            dest="ignore_index",
-            type=_commas,
-            metavar="LABEL,...",
-            help="true labels to leave out",
-        ),
-        add("--positive", metavar="NAME", help="the positive one of two classes"),
-        add(
-            "--logits",
-            dest="from_logits",
-            action="store_const",
-            const=True,
-            help="scores are logits",
-        ),
-        add(
-            "--probabilities",
-            dest="from_logits",
-            action="store_const",
-            const=False,
-            help="scores are probabilities",
-        ),
-        add(
-            "--threshold",
-            type=float,
-            metavar="P",
-            help="the probability above which a score is positive",
-        ),
-        add("--top-k", type=int, metavar="K", help="add top-k accuracy"),
-        add(
-            "--curves",
-            action="store_const",
-            const=True,
-            help="add ROC, precision-recall and calibration",
-        ),
-        add(
-            "--multilabel",
-            action="store_const",
-            const=True,
-            help="each sample has a 0 or 1 for each label",
-        ),
-        add("--encoding", help="the text's encoding, if it is not UTF-8"),
-    ]
-    return {action.dest: action.option_strings[0] for action in actions}

@@ -29,3 +29,15 @@ def needs_extra(extra: str) -> Iterator[None]:
             f'or pip install ".[{extra}]" in a checkout.',
             name=error.name,
         ) from error
+
+
+@contextmanager
+def survive(task: str) -> Iterator[None]:
+    """Bookkeeping must never end a training run."""
+    try:
+        yield
+    except Exception as error:
+        warn(
+            f"cmdl could not {task} ({type(error).__name__}: {error}). Training goes on, and the "
+            "counts stay in memory, in the run."
+        )

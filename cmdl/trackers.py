@@ -8,12 +8,26 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from cmdl.errors import CmdlError, needs_extra
+from cmdl.errors import CmdlError, needs_extra, survive
 from cmdl.runs.record import Renderings, safe_name
 
 
 class Tracker(ABC):
     """A destination. Subclass it to add one."""
+
+    _epochs_missed = 0
+
+    def offer(
+        self, scores: Mapping[str, float], renderings: Renderings, run_path: Path | None
+    ) -> None:
+        """A server that is down can take minutes to say so, so it is tried ever more rarely."""
+        self._epochs_missed += 1
+        record = renderings.record
+        if self._epochs_missed <= 3 or self._epochs_missed.bit_count() == 1:
+            with survive(f"send {record.title} to {type(self).__name__}"):
+                step = record.epoch if record.step is None else record.step
+                self.write(scores, renderings, step, run_path)
+                self._epochs_missed = 0
 
     @abstractmethod
     def write(

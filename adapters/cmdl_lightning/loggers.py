@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from cmdl.runs.run import survive
+from cmdl.errors import survive
 from cmdl.trackers import MLflow, TensorBoard, Tracker, WandB
 
 

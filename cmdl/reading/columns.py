@@ -47,6 +47,11 @@ class Roles(NamedTuple):
     others: list[int]
     scores_listed: bool  # by the user, and so in the order of the classes
 
+    @property
+    def used(self) -> list[int]:
+        single = self.truth, self.pred, self.ids, self.weight, self.confidence
+        return [at for at in single if at is not None] + [*self.scores, *self.others]
+
 
 class Table(NamedTuple):
     header: list[str]

@@ -7,25 +7,17 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
 from cmdl.errors import CmdlError
 from cmdl.progress import progress
-from cmdl.reading.columns import Roles, Table, Wanted, find_roles, has_truth, key, no_truth
-from cmdl.reading.values import THOUSANDS_OR_DECIMAL
+from cmdl.reading.columns import Table, Wanted, key
+from cmdl.reading.header import Header, find_header, has_decimal_commas
 
-_SEPARATORS = ",;\t| "
 _HEAD_LINES = 200  # the header is among these, and they show how numbers are written
-
-
-class _Header(NamedTuple):
-    line: int
-    separator: str
-    names: list[str]
-    roles: Roles
 
 
 def read(path: Path, wanted: Wanted, encoding: str) -> Table:
@@ -33,12 +25,9 @@ def read(path: Path, wanted: Wanted, encoding: str) -> Table:
         head = list(itertools.islice(file, _HEAD_LINES))
     if any("\0" in line for line in head):
         raise UnicodeError("it holds zero bytes")
-    header = _find_header(head, wanted)
+    header = find_header(head, wanted)
     roles, width = header.roles, len(header.names)
-    sample = [
-        row for line in head[header.line :] if len(row := _split(line, header.separator)) >= width
-    ]
-    decimal_comma = _has_decimal_commas(sample, header)
+    decimal_comma = has_decimal_commas(head, header)
     # Labels are read as text, since 1.1 and 1.10 can be two classes.
     as_text = [at for at in (roles.truth, roles.pred) if at is not None]
     frame = _parse(path, encoding, header, decimal_comma, as_text)
@@ -56,63 +45,6 @@ def read(path: Path, wanted: Wanted, encoding: str) -> Table:
         raise _too_many_values(place_in_frame(rows[surplus[0]]), header)
     columns = {at: frame[at] for at in range(width)}
     return Table(header.names, roles, columns, lambda row: place_in_frame(rows[row]), decimal_comma)
-
-
-def _split(line: str, separator: str) -> list[str]:
-    try:
-        return [
-            cell.strip()
-            for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        ]
-    except csv.Error:
-        return []
-
-
-def _find_header(head: list[str], wanted: Wanted) -> _Header:
-    """The first line that names the truth and the predictions, unless it is only a title."""
-    found: list[_Header] = []
-    errors: list[CmdlError] = []
-    for number, line in enumerate(head, 1):
-        for separator in _SEPARATORS:
-            names = _split(line, separator)
-            if has_truth(names, wanted) and (
-                separator != " " or not re.search("[,;\t|]", "".join(head))
-            ):
-                try:
-                    found.append(_Header(number, separator, names, find_roles(names, wanted)))
-                except CmdlError as error:
-                    errors.append(CmdlError(f"line {number}: {error}"))
-    complete = [each for each in found if each.roles.pred is not None or each.roles.scores]
-    if complete:
-        first, second = complete[0], complete[min(1, len(complete) - 1)]
-        between = (_split(line, first.separator) for line in head[first.line : second.line - 1])
-        is_richer = second.roles.pred is not None or len(second.names) > len(first.names)
-        is_title = is_richer and not any(sum(map(bool, row)) > 1 for row in between)
-        return second if is_title else first
-    if errors or not found:
-        filled = [line for line in head if line.strip()]
-        if not filled:
-            raise CmdlError("It is empty.")
-        splits = (_split(line, separator) for line in filled[:5] for separator in _SEPARATORS[:-1])
-        raise errors[0] if errors else no_truth(max(splits, key=len))
-    return max(found, key=lambda each: sum(map(bool, each.names)))
-
-
-def _has_decimal_commas(sample: list[list[str]], header: _Header) -> bool:
-    roles = header.roles
-    numeric = {
-        *roles.scores,
-        *roles.others,
-        roles.weight,
-        roles.confidence,
-        roles.pred,
-        roles.truth,
-    }
-    cells = [row[at] for row in sample for at in numeric if at is not None]
-    commas = [cell for cell in cells if re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", cell)]
-    if header.separator == ";":
-        return bool(commas)
-    return not all(THOUSANDS_OR_DECIMAL.fullmatch(cell) for cell in commas)
 
 
 class _Watched:
@@ -133,7 +65,7 @@ class _Watched:
 
 
 def _parse(
-    path: Path, encoding: str, header: _Header, decimal_comma: bool, as_text: list[int]
+    path: Path, encoding: str, header: Header, decimal_comma: bool, as_text: list[int]
 ) -> Any:
     width = len(header.names)
     with (
@@ -171,7 +103,7 @@ def _parse(
     return frame
 
 
-def _check_quotes(path: Path, encoding: str, header: _Header, rows: int) -> None:
+def _check_quotes(path: Path, encoding: str, header: Header, rows: int) -> None:
     """Text that starts with a stray quote takes in the following rows, up to the next quote."""
     with path.open(encoding=encoding) as file:
         widths = [line.count(header.separator) + 1 for line in file]
@@ -185,7 +117,7 @@ def _check_quotes(path: Path, encoding: str, header: _Header, rows: int) -> None
             )
 
 
-def _too_many_values(place: str, header: _Header) -> CmdlError:
+def _too_many_values(place: str, header: Header) -> CmdlError:
     return CmdlError(
         f"{place} has more values than the header's {len(header.names)}. Put quotes around any "
         f"value that holds a {header.separator!r}."
@@ -199,7 +131,7 @@ def _is_one_of(column: Any, *texts: str) -> Any:
     return matches[column.cat.codes]
 
 
-def _without_data(frame: Any, header: _Header) -> Any:
+def _without_data(frame: Any, header: Header) -> Any:
     """Empty rows, and the header again where files were joined."""
     truth, named = header.roles.truth, [(at, n) for at, n in enumerate(header.names) if n]
     suspect = _is_one_of(frame[truth], "", header.names[truth])
@@ -211,7 +143,7 @@ def _without_data(frame: Any, header: _Header) -> Any:
     return suspect
 
 
-def _row_lines(path: Path, encoding: str, header: _Header) -> Iterator[tuple[int, int]]:
+def _row_lines(path: Path, encoding: str, header: Header) -> Iterator[tuple[int, int]]:
     """The first and last line of each parsed row, as far as the csv module can follow."""
     with path.open(encoding=encoding) as file, suppress(csv.Error):
         lines = itertools.islice(file, header.line, None)

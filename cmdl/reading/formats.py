@@ -12,7 +12,7 @@ from cmdl import limits
 from cmdl.errors import CmdlError
 from cmdl.progress import progress
 from cmdl.reading import delimited
-from cmdl.reading.columns import Roles, Table, Wanted, find_roles
+from cmdl.reading.columns import Table, Wanted, find_roles
 
 _BYTES_AT_ONCE = 2**16  # few enough objects at a time to leave the garbage collector idle
 
@@ -28,11 +28,6 @@ def read(path: Path, wanted: Wanted, encoding: str) -> Table:
     return delimited.read(path, wanted, encoding)
 
 
-def _used(roles: Roles) -> list[int]:
-    single = roles.truth, roles.pred, roles.ids, roles.weight, roles.confidence
-    return [at for at in single if at is not None] + [*roles.scores, *roles.others]
-
-
 def _read_npz(path: Path, wanted: Wanted) -> Table:
     try:
         with zipfile.ZipFile(path) as archive:
@@ -41,7 +36,7 @@ def _read_npz(path: Path, wanted: Wanted) -> Table:
         with np.load(path, allow_pickle=False) as arrays:
             header = list(arrays)
             roles = find_roles(header, wanted)
-            columns = {at: np.atleast_1d(arrays[header[at]]) for at in _used(roles)}
+            columns = {at: np.atleast_1d(arrays[header[at]]) for at in roles.used}
     except CmdlError:
         raise
     except Exception as error:  # zip, zlib and NumPy each have their own
@@ -73,7 +68,7 @@ def _read_json_lines(path: Path, wanted: Wanted, encoding: str) -> Table:
                 keys = list(records[0])
                 header = [name.strip() for name in keys]
                 roles = find_roles(header, wanted)
-                table = Table(header, roles, {at: [] for at in _used(roles)}, place)
+                table = Table(header, roles, {at: [] for at in roles.used}, place)
             for at, column in table.columns.items() if table else ():
                 name = keys[at]
                 try:

@@ -11,7 +11,7 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -60,60 +60,62 @@ def read(path: Path) -> list[tuple[Record, Path]]:
 class Writer:
     """Brings a new run folder up to date with a growing list of records."""
 
-    def __init__(self, log_dir: Path, run_id: str, inherited: Sequence[Path] = ()) -> None:
-        self.log_dir = log_dir.parent if (log_dir / _HEADER).exists() else log_dir
-        self._run_id = run_id
-        self.path: Path | None = None
-        self.files: list[Path] = []
-        self._inherited = list(inherited)  # earlier files of the first records, for the pictures
+    def __init__(self, log_dir: Path, files: Sequence[Path | None] = ()) -> None:
+        is_a_run = os.path.exists(log_dir / _HEADER)  # noqa: PTH110 (Path.exists can raise)
+        self._log_dir = log_dir.parent if is_a_run else log_dir  # a new run goes beside it
+        self._own_folder: Path | None = None
+        self.files = list(files)  # where each record is saved: at first, in an earlier run
 
-    def __reduce__(self) -> tuple[type, tuple[Path, str, list[Path]]]:
+    def __reduce__(self) -> tuple[type, tuple[Path, list[Path | None]]]:
         """A copy is another writer, so it gets another folder."""
-        return Writer, (self.log_dir, self._run_id, self.files or self._inherited)
+        return Writer, (self._log_dir, self.files)
 
-    def save(self, records: Sequence[Record]) -> None:
+    def save(self, run_id: str, records: Sequence[Record]) -> None:
         """Write each record that is not on disk yet, such as one that met a full disk."""
-        if self.path is None or not self.path.exists():
-            self._start(records)
-        assert self.path is not None
+        if self._own_folder is None or not self._own_folder.exists():
+            self._own_folder = self._start(run_id, records)
         for order in range(len(self.files), len(records)):
-            self.files.append(_write_record(self.path, records[order], order))
+            self.files.append(_write_record(self._own_folder, records[order], order))
 
     def illustrate(self, renderings: Renderings) -> None:
         """Put the report and the pictures beside the newest record."""
-        with _whole(self.files[-1].with_suffix(_BESIDE["report"])) as file:
+        newest = self.files[-1]
+        assert newest is not None
+        with _whole(newest.with_suffix(_BESIDE["report"])) as file:
             file.write(f"{renderings.report}\n".encode())
         for name, picture in renderings.pictures.items():
-            with _whole(self.files[-1].with_suffix(_BESIDE[name])) as file:
+            with _whole(newest.with_suffix(_BESIDE[name])) as file:
                 file.write(picture)
 
-    def _start(self, records: Sequence[Record]) -> None:
-        draft = self.log_dir / f".draft-{uuid.uuid4().hex}"
+    def _start(self, run_id: str, records: Sequence[Record]) -> Path:
+        draft = self._log_dir / f".draft-{uuid.uuid4().hex}"
         draft.mkdir(parents=True)
         try:
             with _whole(draft / _HEADER) as header:
-                content = {"format": FORMAT, "cmdl": __version__, "id": self._run_id}
+                content = {"format": FORMAT, "cmdl": __version__, "id": run_id}
                 header.write(json.dumps(content).encode())
             files = [_write_record(draft, record, order) for order, record in enumerate(records)]
-            for old, new in zip(self._inherited, files, strict=False):
+            for old, new in zip(self.files, files, strict=False):
                 for suffix in _BESIDE.values():
-                    with suppress(FileNotFoundError):
+                    if old is not None and old.with_suffix(suffix).exists():
                         shutil.copyfile(old.with_suffix(suffix), new.with_suffix(suffix))
-            self.path = self._publish(draft)
-            self.files = [self.path / file.relative_to(draft) for file in files]
+            path = _publish(draft)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+        self.files = [path / file.relative_to(draft) for file in files]
+        return path
 
-    def _publish(self, draft: Path) -> Path:
-        number = max(map(_number, self.log_dir.glob("run-*")), default=0)
-        while True:
-            number += 1
-            path = self.log_dir / f"run-{number:03d}"
-            try:
-                return draft.rename(path)
-            except OSError:
-                if not path.exists():  # otherwise another writer was quicker
-                    raise
+
+def _publish(draft: Path) -> Path:
+    number = max(map(_number, draft.parent.glob("run-*")), default=0)
+    while True:
+        number += 1
+        path = draft.with_name(f"run-{number:03d}")
+        try:
+            return draft.rename(path)
+        except OSError:
+            if not path.exists():  # otherwise another writer was quicker
+                raise
 
 
 def _number(path: Path) -> int:

@@ -1,10 +1,9 @@
 """A training run: each split's matrices by epoch."""
 
 import copy
+import itertools
 import uuid
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -14,21 +13,19 @@ from numpy.typing import NDArray
 
 from cmdl.base import BaseMatrix
 from cmdl.classes import Name, listing
-from cmdl.errors import CmdlError, warn
+from cmdl.errors import CmdlError, survive
 from cmdl.predictions import Predictions
 from cmdl.runs import folder
 from cmdl.runs.ranks import is_first_rank
 from cmdl.runs.record import Record, Renderings, safe_name
 from cmdl.scoring.rates import lower_is_better
 from cmdl.scoring.scores import headline_scores
-from cmdl.trackers import Tracker, TrackerSpec, make_trackers
+from cmdl.trackers import TrackerSpec, make_trackers
 
 if TYPE_CHECKING:
     from cmdl.page import Page
 
 Epoch: TypeAlias = int | str  # a number, "last", "best" or "best:<score>"
-
-_TRACKER_TRIES = 3  # a server that is down can take minutes to say so, each epoch
 
 
 class Run(Mapping[str, list[Any]]):
@@ -53,10 +50,7 @@ class Run(Mapping[str, list[Any]]):
         self._records: list[Record] = []
         self._first_epoch = 0
         self._last_epochs: dict[str, int] = {}
-        self._loaded: dict[int, Path] = {}  # the file that each inherited record came from
-        self._loaded_from: Path | None = None
-        self._writer: folder.Writer | None = None
-        self._failures: Counter[int] = Counter()
+        self._writer = None if self.log_dir is None else folder.Writer(self.log_dir)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Run":
@@ -67,9 +61,7 @@ class Run(Mapping[str, list[Any]]):
             cause = "holds no run" if root.exists() else "does not exist"
             raise CmdlError(f"{path} {cause}. Pass the log_dir of a run that finished an epoch.")
         run = cls(root)
-        run.id = folder.read_id(found[-1])
-        run._inherit(folder.read(found[-1]))
-        run._loaded_from = found[-1]
+        run._take_over(folder.read_id(found[-1]), folder.read(found[-1]))
         return run
 
     @classmethod
@@ -98,23 +90,28 @@ class Run(Mapping[str, list[Any]]):
             source = next((r for r in trained if any(not s.startswith("test") for s in r)), self)
         if source is self and all(map(keep, self._records)):
             return self
-        files = source._loaded | dict(enumerate(source._writer.files if source._writer else []))
+        files = source._writer.files if source._writer else []
+        history = itertools.zip_longest(source._records, files)
         run = Run(self.log_dir, trackers=self.trackers)
-        run.id = source.id
-        run._inherit((r, files.get(at)) for at, r in enumerate(source._records) if keep(r))
+        run._take_over(source.id, [(record, file) for record, file in history if keep(record)])
         return run
 
-    def _inherit(self, records: Iterable[tuple[Record, Path | None]]) -> None:
-        for record, file in records:
-            if file is not None:
-                self._loaded[len(self._records)] = file
-            self._records.append(record)
-            self._last_epochs[record.split] = record.epoch
+    def _take_over(self, run_id: str, history: Iterable[tuple[Record, Path | None]]) -> None:
+        self.id = run_id
+        for record, file in history:
+            self._append(record)
+            if self._writer is not None:
+                self._writer.files.append(file)
+
+    def _append(self, record: Record) -> None:
+        self._records.append(record)
+        self._last_epochs[record.split] = record.epoch
 
     @property
     def path(self) -> Path | None:
         """The numbered folder that holds this run, once there is one."""
-        return (self._writer and self._writer.path) or self._loaded_from
+        first = next(filter(None, self._writer.files), None) if self._writer else None
+        return first and first.parents[1]
 
     def record(
         self,
@@ -132,39 +129,24 @@ class Run(Mapping[str, list[Any]]):
         """
         if not isinstance(matrix, BaseMatrix) or not isinstance(split, str):
             raise CmdlError('Pass a split and a matrix, as in run.record("val", metric.matrix()).')
-        epoch = (
-            max(self._last_epochs.get(split, -1) + 1, self._first_epoch)
-            if epoch is None
-            else int(epoch)
-        )
+        following = max(self._last_epochs.get(split, -1) + 1, self._first_epoch)
+        epoch = following if epoch is None else int(epoch)
         record = Record(split, epoch, None if step is None else int(step), copy.copy(matrix))
         names = headline_scores(matrix.spec) if scores is None else scores
         tracked = {f"{safe_name(split)}_{n}": matrix.score(n) for n in names if self.trackers}
-        self._inherit([(record, None)])
+        self._append(record)
         if (self.log_dir or self.trackers) and is_first_rank():
             self._publish(Renderings(record._replace(matrix=matrix)), tracked)
 
     def _publish(self, renderings: Renderings, scores: dict[str, float]) -> None:
         record = renderings.record
-        if self.log_dir is not None:
+        if self._writer is not None:
             with survive(f"save {record.title} in {self.log_dir}"):
-                self._writer = self._writer or folder.Writer(
-                    self.log_dir, self.id, [*self._loaded.values()]
-                )
-                self._writer.save(self._records)
+                self._writer.save(self.id, self._records)
                 with survive(f"write the report and pictures of {record.title}"):
                     self._writer.illustrate(renderings)
-        for at, tracker in enumerate(self.trackers):
-            self._send(at, tracker, scores, renderings)
-
-    def _send(self, at: int, tracker: Tracker, scores: dict[str, float], made: Renderings) -> None:
-        self._failures[at] += 1
-        tries, record = self._failures[at], made.record
-        if tries <= _TRACKER_TRIES or tries & (tries - 1) == 0:  # then ever more rarely
-            with survive(f"send {record.title} to {type(tracker).__name__}"):
-                step = record.epoch if record.step is None else record.step
-                tracker.write(scores, made, step, self.path)
-                self._failures[at] = 0
+        for tracker in self.trackers:
+            tracker.offer(scores, renderings, self.path)
 
     def records(self, split: str | None = None) -> list[Record]:
         """A split's matrices with their epochs and steps. By default the split is `main_split`."""
@@ -241,15 +223,3 @@ class Run(Mapping[str, list[Any]]):
     def __repr__(self) -> str:
         splits = ", ".join(f"{split} × {len(self[split])}" for split in self) or "empty"
         return f"<Run: {splits}{f' in {self.path}' if self.path else ''}>"
-
-
-@contextmanager
-def survive(task: str) -> Iterator[None]:
-    """Bookkeeping must never end a training run."""
-    try:
-        yield
-    except Exception as error:
-        warn(
-            f"cmdl could not {task} ({type(error).__name__}: {error}). Training goes on, and the "
-            "counts stay in memory, in the run."
-        )
