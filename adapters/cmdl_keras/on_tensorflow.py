@@ -16,7 +16,7 @@ from cmdl_keras.counter import Counter
 from cmdl_keras.internals import LossCall
 from cmdl_keras.outputs import Output
 from cmdl_tensorflow.ops import locate_tensors
-from cmdl_tensorflow.tables import Tables, local_copies, replica_variable
+from cmdl_tensorflow.tables import Tables, gather_rows, local_copies, replica_variable
 
 _KEPT = ("truth", "predicted", "confidence")
 
@@ -85,10 +85,7 @@ class BackendCounter(Counter):
     def _drain_rows(self) -> Columns:
         local = [tf.concat(parts, 0) for parts in zip(*self._rows, strict=True)]
         self._rows, self._kept_count = [], 0
-        spread = self._strategy.experimental_distribute_values_from_function(
-            lambda context: local[context.replica_id_in_sync_group % len(local)]
-        )
-        rows = self._strategy.gather(spread, 0).numpy()
+        rows = gather_rows(self._strategy, local)
         parts = np.split(rows[:, :-2], 3, 1)
         columns = {
             n: p if self.spec.multilabel else p[:, 0] for n, p in zip(_KEPT, parts, strict=True)

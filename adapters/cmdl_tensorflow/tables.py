@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 from cmdl.counting.cells import Cells
 from cmdl.counting.counts import Counts
 from cmdl.counting.rules import Addition
 from cmdl.counting.spec import Spec
+
+_SLICE = 2**21
 
 
 def replica_variable(initial: Any, **options: Any) -> tf.Variable:
@@ -25,6 +28,35 @@ def replica_variable(initial: Any, **options: Any) -> tf.Variable:
 
 def local_copies(variable: tf.Variable) -> tuple[tf.Variable, ...]:
     return tuple(getattr(variable, "values", [variable]))
+
+
+def gather_rows(strategy: tf.distribute.Strategy, parts: list[Any]) -> NDArray[Any]:
+    """One part for each local replica, joined with every other worker's."""
+    spread = strategy.experimental_distribute_values_from_function(
+        lambda context: tf.convert_to_tensor(parts[context.replica_id_in_sync_group % len(parts)])
+    )
+    return strategy.gather(spread, 0).numpy()
+
+
+def _read(variable: tf.Variable) -> Cells:
+    """Reading a variable copies it, so a large one is read in slices."""
+    if variable.shape[0] <= _SLICE:
+        return Cells.from_dense(np.asarray(variable.read_value()))
+    strategy = getattr(variable, "distribute_strategy", None) or tf.distribute.get_strategy()
+    local = zip(*map(_read_in_slices, local_copies(variable)), strict=True)
+    return Cells.gather(*(gather_rows(strategy, list(parts)) for parts in local))
+
+
+def _read_in_slices(variable: tf.Variable) -> Cells:
+    # The list starts with a zero, because gathering empty tensors crashes TensorFlow.
+    parts = [Cells(np.zeros(1, np.int64), np.zeros(1, variable.dtype.as_numpy_dtype))]
+    size = variable.shape[0]
+    for start in range(0, size, _SLICE):
+        part = Cells.from_dense(
+            variable.sparse_read(tf.range(start, min(start + _SLICE, size))).numpy()
+        )
+        parts.append(Cells(part.keys + start, part.values))
+    return Cells(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Tables:
@@ -49,8 +81,7 @@ class Tables:
             )
 
     def read(self) -> Counts:
-        arrays = {name: np.asarray(v.read_value()) for name, v in self._variables.items()}
-        return Counts({name: Cells.from_dense(array) for name, array in arrays.items()}, {})
+        return Counts({name: _read(variable) for name, variable in self._variables.items()}, {})
 
     def reset(self, held: Counts) -> None:
         """Zero the cells that are `held`, in place: a table of zeros would be a second table."""

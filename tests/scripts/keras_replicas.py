@@ -6,11 +6,13 @@ import os
 import keras
 import numpy as np
 
-from tests.keras_models import BACKEND, SEVERAL_STEPS, X, Y, assert_matches, fit, mlp, quiet
+from tests.keras_models import BACKEND, KERAS, SEVERAL_STEPS, X, Y, assert_matches, fit, mlp, quiet
 
 scope, size = contextlib.nullcontext, 101
 if BACKEND == "tensorflow":
     import tensorflow as tf
+
+    import cmdl.tensorflow
 
     if "TF_CONFIG" in os.environ:
         strategy = tf.distribute.MultiWorkerMirroredStrategy()
@@ -53,6 +55,8 @@ for steps in [1] if BACKEND == "tensorflow" else {1, SEVERAL_STEPS}:
         model = mlp(steps_per_execution=steps)
         if "TF_CONFIG" in os.environ:
             mend_for_workers(model)
+    if BACKEND == "torch" and KERAS < (3, 16):  # it would let each rank's weights drift apart
+        model.optimizer.learning_rate = 0
     callback = quiet(log_dir=f"log{steps}", train=True, keep_predictions=True, top_k=2)
     fit(model, callback, epochs=2, **data)
     matrix = callback.run["val"][-1]
@@ -61,3 +65,11 @@ for steps in [1] if BACKEND == "tensorflow" else {1, SEVERAL_STEPS}:
     alone = mlp()
     alone.set_weights(model.get_weights())
     assert_matches(matrix, alone, X[:size], Y[:size])
+
+if BACKEND == "tensorflow":  # a custom loop, with a table large enough to be read in slices
+    with scope():
+        counter = cmdl.tensorflow.ConfusionCounter(2000)
+    for _ in range(2):
+        counter.reset()
+        tf.function(lambda: strategy.run(lambda: counter.update([1999, 0], [1998, 0])))()
+    assert [part.tolist() for part in counter.matrix().cells()] == [[0, 1999], [0, 1998], [2, 2]]
