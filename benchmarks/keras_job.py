@@ -1,6 +1,6 @@
 """Keras `evaluate` with and without the callback. It runs in one process for each backend."""
 
-import statistics
+import gc
 import time
 
 import keras
@@ -9,10 +9,11 @@ import numpy as np
 from benchmarks.timing import at_most, duration, row
 from cmdl.keras import ConfusionMatrixCallback
 
-SAMPLES, BATCH, PAIRS = 50_000, 128, 21
+SAMPLES, BATCH, PAIRS = 50_000, 128, 60
 
 
 def seconds(model, x, y, callbacks):
+    gc.collect()  # or a full collection falls on the same side of every pair
     start = time.perf_counter()
     model.evaluate(x, y, batch_size=BATCH, verbose=0, callbacks=callbacks)
     return time.perf_counter() - start
@@ -27,19 +28,22 @@ def measure(classes):
     callback = ConfusionMatrixCallback(classes, verbose=False)
     seconds(model, x, y, [])
     first = seconds(model, x, y, [callback])
-    pairs = [(seconds(model, x, y, []), seconds(model, x, y, [callback])) for _ in range(PAIRS)]
+    gc.freeze()
+    pairs = []
+    for order in [1, -1] * (PAIRS // 2):  # each side goes first as often
+        pairs.append([seconds(model, x, y, each) for each in [[], [callback]][::order]][::order])
 
     expected = np.zeros((classes, classes), int)
     np.add.at(expected, (y, model.predict(x, batch_size=BATCH, verbose=0).argmax(1)), 1)
     assert np.array_equal(callback.run["test"][-1].counts, expected), "the results differ"
-    bare, counted = map(statistics.median, zip(*pairs, strict=True))
-    slowdown = statistics.median(after / before for before, after in pairs)
+    # tf.data stalls at the end of about one pass in three, with or without a callback.
+    bare, counted = np.quantile(pairs, 0.25, axis=0)
     backend = keras.backend.backend()
     row(
         f"{backend}, {classes:,} classes",
         duration(bare),
         duration(counted),
-        *at_most(slowdown, 1.10 if backend == "torch" else 1.05),
+        *at_most(counted / bare, 1.10 if backend == "torch" else 1.05),
         duration(max(first - counted, 0)),
     )
 

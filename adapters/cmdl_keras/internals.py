@@ -38,8 +38,12 @@ class Loop:
             raise CmdlError(UNSUPPORTED)
         self.frame_id = id(frame)
         self.ran_dry = False
-        self.validates = frame.f_locals.get("validation_data") is not None
-        self._iterator: Any = frame.f_locals.get("epoch_iterator")
+        # Reading a frame's variables changes the order in which they are freed, and then tf.data
+        # often stalls at the end of `evaluate`. So they are read only where they are needed.
+        is_needed = frame.f_code.co_name != "evaluate" or keras.backend.backend() == "torch"
+        variables = frame.f_locals if is_needed else {}
+        self.validates = variables.get("validation_data") is not None
+        self._iterator: Any = variables.get("epoch_iterator")
 
     @property
     def data_loader(self) -> Any:
