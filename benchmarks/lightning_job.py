@@ -1,5 +1,6 @@
 """What a metric adds to a Lightning validation."""
 
+import itertools
 import logging
 import statistics
 import time
@@ -21,6 +22,12 @@ class Model(lightning.LightningModule):
     def __init__(self, net, metric):
         super().__init__()
         self.net, self.metric = net, metric
+
+    def training_step(self, batch):
+        return self.net(batch[0]).sum() * 0
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), 0)
 
     def validation_step(self, batch):
         logits = self.net(batch[0])
@@ -46,11 +53,11 @@ def run(device):
     warnings.filterwarnings("ignore", module="lightning")
     columns = "no metric", "cmdl adds", "torchmetrics adds", "ratio", "target", "ratio, unchecked"
     table("Lightning validation of 50,000 samples", "classes", *columns)
-    for classes in 10, 1000:
-        measure(classes, device)
+    for classes, call in itertools.product([10, 1000], ["fit", "validate"]):
+        measure(classes, call, device)
 
 
-def measure(classes, device):
+def measure(classes, call, device):
     data = [(torch.randn(BATCH, 64), torch.randint(classes, (BATCH,))) for _ in range(BATCHES)]
     loader, net = torch.utils.data.DataLoader(data, None), torch.nn.Linear(64, classes)
     callback = ConfusionMatrixCallback(verbose=False)
@@ -61,17 +68,27 @@ def measure(classes, device):
         (Model(net, collection(classes, validate_args=False)), []),
     ]
     quiet = {"logger": False, "enable_progress_bar": False, "enable_checkpointing": False}
+    quiet |= {"max_epochs": 1, "limit_train_batches": 1, "num_sanity_val_steps": 0}
+    quiet |= {"enable_model_summary": False}
 
     def seconds(model, callbacks):
         trainer = lightning.Trainer(
             accelerator=device.type, devices=1, callbacks=callbacks, **quiet
         )
         start = time.perf_counter()
-        trainer.validate(model, loader, verbose=False)
+        if call == "fit":
+            trainer.fit(model, loader, loader)
+        else:
+            trainer.validate(model, loader, verbose=False)
         return time.perf_counter() - start
 
     rounds = [[seconds(*setup) for setup in setups] for _ in range(ROUNDS)]
     assert (callback.run["val"][-1].counts == setups[2][0].counts.cpu().numpy()).all()
     ours, theirs, unchecked = (statistics.median(r[at] - r[0] for r in rounds) for at in (1, 2, 3))
     times = map(duration, (statistics.median(r[0] for r in rounds), ours, theirs))
-    row(f"{classes:,}", *times, *at_least(theirs / ours, 5), at_least(unchecked / ours, None)[0])
+    row(
+        f"{classes:,}, in `{call}`",
+        *times,
+        *at_least(theirs / ours, 5),
+        at_least(unchecked / ours, None)[0],
+    )

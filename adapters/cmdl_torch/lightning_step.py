@@ -49,10 +49,11 @@ def _running_step() -> tuple[Any, int, int] | None:
     """The trainer, the loader's number and the batch's."""
     for frame in _callers():
         in_loop = frame.f_code.co_name in ("_evaluation_step", "advance")
-        if in_loop and "lightning" in frame.f_globals["__name__"] and "batch_idx" in frame.f_locals:
-            loop, names = frame.f_locals["self"], frame.f_locals
-            number = names["dataloader_idx"] if _takes_turns(loop.trainer) else 0
-            return loop.trainer, number or 0, names["batch_idx"]
+        names = frame.f_locals if in_loop and "lightning" in frame.f_globals["__name__"] else {}
+        if "batch_idx" in names:
+            trainer = names["self"].trainer
+            number = names.get("dataloader_idx")
+            return trainer, number if number and _takes_turns(trainer) else 0, names["batch_idx"]
     return None
 
 
