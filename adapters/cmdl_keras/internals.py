@@ -52,7 +52,7 @@ class Loop:
 
     @property
     def shards_by_batch(self) -> bool:
-        return getattr(self._iterator.data_adapter, "_num_data_shards", 1) > 1
+        return bool(getattr(keras.distribution.distribution(), "auto_shard_dataset", False))
 
     @property
     def batch_index(self) -> int:

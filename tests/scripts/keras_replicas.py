@@ -6,7 +6,18 @@ import os
 import keras
 import numpy as np
 
-from tests.keras_models import BACKEND, KERAS, SEVERAL_STEPS, X, Y, assert_matches, fit, mlp, quiet
+from tests.keras_models import (
+    BACKEND,
+    KERAS,
+    SEVERAL_STEPS,
+    Batches,
+    X,
+    Y,
+    assert_matches,
+    fit,
+    mlp,
+    quiet,
+)
 
 scope, size = contextlib.nullcontext, 101
 if BACKEND == "tensorflow":
@@ -73,3 +84,13 @@ if BACKEND == "tensorflow":  # a custom loop, with a table large enough to be re
         counter.reset()
         tf.function(lambda: strategy.run(lambda: counter.update([1999, 0], [1998, 0])))()
     assert [part.tolist() for part in counter.matrix().cells()] == [[0, 1999], [0, 1998], [2, 2]]
+
+if BACKEND == "torch" and KERAS >= (3, 16):  # Keras itself deals the batches out to the ranks
+    keras.distribution.set_distribution(keras.distribution.DataParallel())
+    model, callback = mlp(), quiet(keep_predictions=True)
+    batches = Batches(list(zip(np.split(X[:96], 6), np.split(Y[:96], 6), strict=True)))
+    import tensorflow as tf
+
+    for source in batches, tf.data.Dataset.from_tensor_slices((X[:96], Y[:96])).batch(16):
+        model.evaluate(source, verbose=0, callbacks=[callback])
+        assert np.array_equal(callback.run["test"][-1].predictions.truth, Y[:96])
