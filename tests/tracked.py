@@ -35,10 +35,12 @@ def from_mlflow(run_id):
 
 def from_wandb(run):
     """An offline run is a log of protocol buffers, each behind seven bytes of framing."""
+    import wandb
     from wandb.proto.wandb_internal_pb2 import Record
 
     files = Path(run.dir)
     run.finish()
+    wandb.teardown()  # its service may still be writing until then
     log, at, pending, rows = next(files.parent.glob("*.wandb")).read_bytes(), 7, b"", []
     while at + 7 <= len(log):
         if (left := -at % 2**15) and left < 7:  # frames do not straddle a block
