@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from cmdl.reporting.document import printable
 
@@ -66,6 +67,11 @@ def label(text: object, most: int = 28) -> str:
     if len(plain) > most:
         plain = f"{plain[: most - 9]}…{plain[-8:]}"
     return plain.replace("$", r"\$")
+
+
+def ink_on(rgba: NDArray[Any]) -> str:
+    """The colour of text that can be read on this background, going by its brightness."""
+    return "white" if rgba[:3] @ (0.3, 0.59, 0.11) < 0.5 else "black"
 
 
 def line_style(at: int) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cmdl.errors import CmdlError
 from cmdl.matrix import ConfusionMatrix, Normalize
-from cmdl.plots.canvas import RIGHT, WRONG, figure_of, label, names_as_text, new_figure
+from cmdl.plots.canvas import RIGHT, WRONG, figure_of, ink_on, label, names_as_text, new_figure
 from cmdl.reporting.document import amount
 from cmdl.scoring.rates import divide
 
@@ -162,8 +162,7 @@ def _numbers(
     if font < _SMALLEST_FONT:
         return
     for (row, column), text in texts.items():
-        dark = image[row, column, :3] @ (0.3, 0.59, 0.11) < 0.5
-        colour = "white" if dark else "black"
+        colour = ink_on(image[row, column])
         ax.text(
             column, row, text, color=colour, size=font, ha="center", va="center", in_layout=False
         )

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cmdl.base import BaseMatrix
-from cmdl.plots.canvas import RIGHT, WRONG, figure_of, label, names_as_text, new_figure
+from cmdl.plots.canvas import RIGHT, WRONG, figure_of, ink_on, label, names_as_text, new_figure
 from cmdl.reporting.document import amount
 from cmdl.scoring.rates import divide
 
@@ -29,7 +29,7 @@ def plot_labels(matrix: BaseMatrix, ax: Axes | None, title: str | None) -> Figur
     ax = ax or new_figure(7.5, 1.6 + 0.28 * len(shown)).add_subplot()
     ax.imshow(image, aspect="auto", interpolation="nearest")
     for (row, column), count in np.ndenumerate(counts):
-        colour = "white" if image[row, column, :3] @ (0.3, 0.59, 0.11) < 0.5 else "black"
+        colour = ink_on(image[row, column])
         text = f"{amount(count)} ({rates[row, column]:.1%})"
         ax.text(column, row, text, color=colour, size=8, ha="center", va="center")
     ax.set_xticks(range(4), _OUTCOMES, size=9)

@@ -20,9 +20,8 @@ from cmdl.reporting.document import (
 )
 from cmdl.reporting.findings import findings
 from cmdl.scoring import intervals
-from cmdl.scoring.histograms import AREAS
 from cmdl.scoring.rates import RATES
-from cmdl.scoring.scores import AVERAGES, headline_scores, optional_scores
+from cmdl.scoring.scores import AVERAGES, headline_scores, optional_rates, optional_scores
 
 if TYPE_CHECKING:
     from cmdl.base import BaseMatrix
@@ -54,8 +53,7 @@ class Report(Printable):
     ) -> None:
         self._matrix, self._scores, self._spec = matrix, matrix.scoring, matrix.spec
         self._digits, self._with_intervals, self._limit = digits, intervals, limit
-        self._optional_rates = [f"top_{k}_recall" for k in self._spec.top_k]
-        self._optional_rates += AREAS if self._spec.curves else []
+        self._optional_rates = optional_rates(self._spec)
         self.rates = list(rates or ["precision", "recall", "f1", *self._optional_rates])
         self._columns = [self._scores.per_class(rate) for rate in self.rates]
 

@@ -131,8 +131,7 @@ class Scores(ABC):
 
     def names(self) -> list[str]:
         """Every score that these counts have, without aliases."""
-        rates = [*RATES, *(f"top_{k}_recall" for k in self.spec.top_k)]
-        rates += AREAS if self.spec.curves else []
+        rates = [*RATES, *optional_rates(self.spec)]
         prefixes = [""] * self.spec.binary + [f"{average}_" for average in AVERAGES]
         whole = [*self.proportions, *self.others, *optional_scores(self.spec)]
         return list(dict.fromkeys(whole + [p + rate for p in prefixes for rate in rates]))
@@ -182,6 +181,11 @@ def needs_option(name: str) -> bool:
     """Whether the score takes more than the matrix: ranks, curves or costs."""
     base = split_name(name)[1]
     return base.startswith("top_") or base in (*AREAS, "calibration_error", "cost")
+
+
+def optional_rates(spec: Spec) -> list[str]:
+    """The per-class rates that `top_k` and `curves` add."""
+    return [*(f"top_{k}_recall" for k in spec.top_k), *(AREAS if spec.curves else [])]
 
 
 def optional_scores(spec: Spec) -> list[str]:
