@@ -1,14 +1,18 @@
 """The counting operations in JAX."""
 
+import math
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from cmdl.counting.layout import Batch, read_layout
 from cmdl.counting.ops import Ops
 from cmdl.counting.rules import Located, locate
 from cmdl.counting.spec import Spec
+
+_FOLDS = 4
 
 
 class JaxOps(Ops):
@@ -34,14 +38,19 @@ class JaxOps(Ops):
         return jnp.arange(count, dtype=jnp.int32)
 
     def top(self, scores: Array, axis: int, classes: int) -> Array:
-        """In arithmetic alone, which XLA runs several times faster than argmax on a CPU."""
+        """XLA's argmax is not vectorised on a CPU, but selections and a plain maximum are."""
         rows = self.real(self.rows(scores, axis, classes))
-        largest = jnp.finfo(rows.dtype).max
-        finite = jnp.clip(rows / 2, -largest, largest)  # halved, so that infinity stays ahead
-        behind = jnp.floor(finite - finite.max(1, keepdims=True))  # 0 for the best, else -1 or less
-        first = (jnp.arange(classes, 0, -1, rows.dtype) + behind * classes).max(1)
-        # XLA's max can skip a NaN, but a sum of squares cannot.
-        return jnp.where(jnp.isnan((rows * rows).sum(1)), classes, classes - self.integer(first))
+        best = rows.max(1, keepdims=True)  # a softmax has this already, and XLA shares it
+        countdown = np.arange(classes, 0, -1, dtype=np.float32)
+        # Each row is folded in the same pass, so that less is written. The last part may overlap.
+        width = math.ceil(classes / _FOLDS)
+        starts = [min(start, classes - width) for start in range(0, classes, width)]
+        first, has_nan = jnp.float32(0), jnp.bool_(False)
+        for part in (slice(start, start + width) for start in reversed(starts)):
+            first = jnp.where(rows[:, part] < best, first, countdown[part])
+            has_nan |= jnp.isnan(rows[:, part])  # XLA's maximum can skip a NaN
+        first = self.integer(jnp.where(has_nan, classes + 1, first).max(1))
+        return jnp.where(first > classes, classes, classes - first)
 
 
 def locate_arrays(spec: Spec, given: Batch) -> Located:

@@ -36,13 +36,12 @@ class BackendCounter(Counter):
         self._rows: list[list[Any]] = []
         self._steps_drained = 0
 
-    def _locate(self, call: LossCall) -> tuple[dict[Any, Any], dict[str, Any] | None]:
-        """A compiled function can return only tensors, so the tables' names become keys."""
-        additions, kept, _, _ = locate_tensors(self.spec, self.output.batch(call))
-        return {(at, name): rest for at, (name, *rest) in enumerate(additions)}, kept
+    def _locate(self, call: LossCall) -> tuple[dict[str, Any], dict[str, Any] | None]:
+        located = locate_tensors(self.spec, self.output.batch(call))
+        return located.by_table(), located.kept
 
-    def _add(self, additions: dict[Any, Any], kept: dict[str, Any] | None) -> None:
-        self._tables.add([(name, *addition) for (_, name), addition in additions.items()])
+    def _add(self, additions: dict[str, Any], kept: dict[str, Any] | None) -> None:
+        self._tables.add([(name, *addition) for name, addition in additions.items()])
         if kept is not None:
             self._keep(kept)
         tf.raw_ops.AssignAddVariableOp(resource=self._steps.handle, value=tf.constant(1, tf.int64))

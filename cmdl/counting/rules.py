@@ -1,6 +1,7 @@
 """The counting rules: which cell of the matrix each sample belongs in."""
 
 import math
+from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,10 +18,14 @@ Addition: TypeAlias = tuple[str, Array, Array | None]  # table, flat positions, 
 
 
 class Located(NamedTuple):
-    additions: list[Addition]  # the matrix comes first
+    additions: list[Addition]  # one for each table, and the matrix comes first
     kept: dict[str, Array] | None  # per-sample columns, with keep_predictions
     rows: Array
     columns: Array
+
+    def by_table(self) -> dict[str, tuple[Array, Array | None]]:
+        """The additions as a compiled function can return them, with text only in the keys."""
+        return {name: (positions, weights) for name, positions, weights in self.additions}
 
 
 def locate(ops: Ops, spec: Spec, layout: Layout, batch: Batch) -> Located:
@@ -42,10 +47,10 @@ def locate(ops: Ops, spec: Spec, layout: Layout, batch: Batch) -> Located:
         additions.append(("exact", extras.exact_matches(ops, rows, columns), weight))
     else:
         additions = [("matrix", cells, weight)]
-    if layout.grouped:
-        additions.append(("notes", ops.flat(cells)[:1] * 0 + Note.GROUPED, None))
-    if layout.maybe_rows:
-        additions.append(("notes", _indicator_note(ops, spec, truth, pred), None))
+    if layout.grouped or layout.maybe_rows:
+        notes = [ops.flat(cells)[:1] * 0 + Note.GROUPED] if layout.grouped else []
+        notes += [_indicator_note(ops, spec, truth, pred)] if layout.maybe_rows else []
+        additions.append(("notes", reduce(ops.join, notes), None))
     if not spec.needs_scores:
         return Located(additions, None, rows, columns)
 
