@@ -1,7 +1,7 @@
 """Adding up on the host the positions that compiled steps have returned."""
 
-from collections import defaultdict
-from typing import Any, TypeAlias
+from collections import deque
+from typing import TypeAlias
 
 import numpy as np
 from jax import Array
@@ -12,33 +12,26 @@ from cmdl.counting.tally import Tally
 
 Returned: TypeAlias = dict[str, tuple[Array, Array | None]]  # positions and weights, by table
 
-_BUNDLE = 8  # steps that are added together
-_RUNNING = 2  # the newest steps are left alone, so that XLA always has work
+_RUNNING = 3  # the newest steps are left alone, so that XLA always has work
 
 
 class HostTables:
     def __init__(self, spec: Spec) -> None:
         self._tally = Tally(spec)
-        self._waiting: list[Returned] = []
+        self._waiting: deque[Returned] = deque()
         self.steps = 0
 
     def add(self, returned: Returned) -> None:
         self._waiting.append(returned)
         self.steps += 1
-        if len(self._waiting) == _BUNDLE + _RUNNING:
-            self._add_oldest(_BUNDLE)
+        self._add_all_but(_RUNNING)
 
-    def _add_oldest(self, steps: int) -> None:
-        alike: dict[tuple[str, bool], list[Any]] = defaultdict(list)
-        for returned in self._waiting[:steps]:
-            for name, addition in returned.items():
-                alike[name, addition[1] is not None].append(addition)
-        del self._waiting[:steps]
-        for (name, weighted), additions in alike.items():
-            positions, weights = zip(*additions, strict=True)
-            amounts = np.concatenate(weights) if weighted else None
-            self._tally.add([(name, np.concatenate(positions), amounts)])
+    def _add_all_but(self, newest: int) -> None:
+        while len(self._waiting) > newest:
+            for name, (positions, weights) in self._waiting.popleft().items():
+                amounts = None if weights is None else np.asarray(weights)
+                self._tally.add([(name, np.array(positions), amounts)])
 
     def read(self) -> Counts:
-        self._add_oldest(len(self._waiting))
+        self._add_all_but(0)
         return self._tally.read()

@@ -12,7 +12,7 @@ from cmdl.counting.ops import Ops
 from cmdl.counting.rules import Located, locate
 from cmdl.counting.spec import Spec
 
-_FOLDS = 4
+_FOLDS = 8
 
 
 class JaxOps(Ops):
