@@ -152,6 +152,12 @@ def second_function(model: Any, phase: str, step: Callable[..., Any], jit: bool)
         return getattr(model, f"{phase}_function")
 
 
+def runs_one_traced_test_step(model: Any) -> bool:
+    """Whether the model's `test_function` does nothing but fetch a batch and run `test_step`."""
+    is_stock = type(model).make_test_function is keras.Model.make_test_function
+    return is_stock and model.steps_per_execution == 1 and not model.run_eagerly
+
+
 @contextmanager
 def _shadowed(model: Any, **values: Any) -> Iterator[None]:
     slots = vars(model)

@@ -15,6 +15,7 @@ from cmdl_keras import internals
 from cmdl_keras.counter import Counter
 from cmdl_keras.internals import LossCall
 from cmdl_keras.outputs import Output
+from cmdl_keras.tensorflow_calls import DirectCalls
 from cmdl_tensorflow.ops import locate_tensors
 from cmdl_tensorflow.tables import Tables, gather_rows, local_copies, replica_variable
 
@@ -125,6 +126,8 @@ class BackendCounter(Counter):
             return logs
 
         function = internals.second_function(model, phase, step, jit and not keepers)
+        if phase == "test" and internals.runs_one_traced_test_step(model):
+            function = DirectCalls(step, jit and not keepers, function)
 
         def counted(iterator: Any) -> Any:
             logs = function(iterator)

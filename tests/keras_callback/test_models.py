@@ -7,7 +7,7 @@ from keras import layers, losses
 
 import cmdl
 from tests.helpers import oracle
-from tests.keras_models import BACKEND, LOSS, X, Y, assert_matches, fit, mlp, quiet
+from tests.keras_models import BACKEND, LOSS, Batches, Echo, X, Y, assert_matches, fit, mlp, quiet
 
 RNG = np.random.default_rng(0)
 
@@ -161,3 +161,47 @@ def test_an_unbuilt_model_and_a_custom_step(make):
 def test_a_step_that_cannot_be_counted_once_is_an_error(loss_calls):
     with pytest.raises(cmdl.CmdlError, match=f"compute_loss {loss_calls} times"):
         fit(with_custom_step(loss_calls), quiet())
+
+
+def test_one_callback_follows_data_of_changing_forms():
+    """Each batch has a length of its own, and weights come and go between the passes."""
+    model, callback = Echo(), quiet()
+    sequences = [(X[:, None].repeat(n, 1)[n:9], Y[:, None].repeat(n, 1)[n:9]) for n in (1, 2, 3, 2)]
+    weighted = [(x, y, np.ones(y.shape, "float32")) for x, y in sequences]
+    for batches in sequences, weighted, sequences:
+        model.evaluate(Batches(batches), callbacks=[callback], verbose=0)
+    expected = sum(oracle(y.ravel(), x.argmax(-1).ravel(), 3) for x, y in sequences)
+    assert [matrix.counts.tolist() for matrix in callback.run["test"]] == [expected.tolist()] * 3
+
+
+def test_a_models_own_test_function_still_runs():
+    class Wrapping(Subclassed):
+        def make_test_function(self, force=False):
+            super().make_test_function(force)
+            inner = self.test_function
+            self.test_function = lambda *args: executions.append(1) or inner(*args)
+
+    executions, model, callback = [], Wrapping(), quiet()
+    model.evaluate(X, Y, 16, callbacks=[callback], verbose=0)
+    assert len(executions) == 7
+    assert_matches(callback.run["test"][0], model)
+
+
+def test_a_layer_may_need_the_static_batch_size():
+    class Static(Subclassed):
+        def call(self, x):
+            return self.dense(keras.ops.reshape(x, (x.shape[0], 3)))
+
+    model, callback = Static(), quiet()
+    model.evaluate(X[:96], Y[:96], 16, callbacks=[callback], verbose=0)
+    assert_matches(callback.run["test"][0], model, X[:96], Y[:96])
+
+
+def test_an_input_may_be_left_out():
+    class Optional(Subclassed):
+        def call(self, inputs):
+            return self.dense(inputs["x"])
+
+    model, callback = Optional(), quiet()
+    model.evaluate({"x": X, "unused": None}, Y, 16, callbacks=[callback], verbose=0)
+    assert_matches(callback.run["test"][0], model, {"x": X})
