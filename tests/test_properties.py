@@ -1,5 +1,6 @@
 """Counts and scores against scikit-learn, and the laws of batching and merging."""
 
+import jax
 import numpy as np
 import pytest
 import torch
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import cmdl
+from cmdl.jax import ConfusionCounter
 from cmdl.torch import ConfusionMatrixMetric
 from tests.helpers import oracle
 
@@ -124,7 +126,7 @@ def test_batching_and_merging_order_change_nothing(problem, seed):
 
 
 @given(
-    st.sampled_from([2, 3, 10, 11, 55, 56, 300]),
+    st.sampled_from([2, 3, 10, 11, 23, 24, 55, 56, 128, 300]),
     st.sampled_from([(), (7,), (3, 50), (2, 40, 70), (70_001,), (5000, 3)]),
     st.sampled_from([torch.float32, torch.float64, torch.float16, torch.bfloat16]),
     st.booleans(),
@@ -149,6 +151,31 @@ def test_every_fast_path_is_an_argmax(classes, shape, dtype, channels_last, seed
     )
     for matrix in metric.matrix(), core + core:
         assert np.array_equal(np.column_stack([matrix.counts, matrix.unanswered]), 2 * expected)
+
+
+@pytest.mark.parametrize("classes", [2, 7, 9, 24, 47, 100, 128, 1001])
+@pytest.mark.parametrize("offset", [0, -2, -50], ids=["logits", "some negative", "all negative"])
+def test_rare_values_among_ordinary_scores(classes, offset):
+    """Most rows have one clear winner, so the others must be picked out from them."""
+    rng = np.random.default_rng(classes)
+    scores = rng.normal(offset, size=(4100, classes)).astype("float32")
+    for value in np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 3e38, -3e38, 9:
+        rows = rng.integers(4100, size=(30, 1))
+        scores[rows, rng.integers(classes, size=(30, 2))] = value
+        scores[rng.integers(4100)] = value
+    truth = rng.integers(classes, size=4100)
+    answer = np.where(np.isnan(scores).any(1), classes, scores.argmax(1))
+    expected = oracle(truth, answer, classes + 1)[:classes]
+
+    metric = ConfusionMatrixMetric(classes)
+    for part in np.array_split(np.arange(4100), [200, 400, 500]):
+        metric.update(torch.from_numpy(scores[part]), torch.from_numpy(truth[part]))
+    in_jax = jax.jit(ConfusionCounter.update)(ConfusionCounter(classes), truth, scores)
+    with pytest.warns(cmdl.CmdlWarning, match="NaN"):
+        core = cmdl.ConfusionMatrix.from_predictions(truth, scores, classes)
+        matrices = core, metric.matrix(), in_jax.matrix()
+    for matrix in matrices:
+        assert np.array_equal(np.column_stack([matrix.counts, matrix.unanswered]), expected)
 
 
 @given(

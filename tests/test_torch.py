@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 import torchmetrics
+from sklearn.metrics import confusion_matrix
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch._subclasses import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -57,6 +58,23 @@ def test_the_callers_tensors_can_be_reused(kind, classes):
     metric.update(*(x.as_subclass(kind) for x in (logits, truth, weight)))
     logits.data[:, 1], truth[:], weight[:] = 1, 2, 5
     assert [part.tolist() for part in metric.matrix().cells()] == [[0], [0], [600]]
+
+
+@ROUTES
+@pytest.mark.parametrize("grid", [(), (4,)])
+@pytest.mark.parametrize("classes", [3, 100, 3000])
+def test_a_queue_that_fills_many_times_loses_nothing(kind, classes, grid):
+    generator = torch.Generator().manual_seed(0)
+    metric, seen = ConfusionMatrixMetric(classes), []
+    for size in torch.randint(min(40_000 // classes, 3000), (300,), generator=generator).tolist():
+        logits = torch.randn(size, classes, *grid, generator=generator)
+        truth = torch.randint(classes, (size, *grid), generator=generator)
+        weight = torch.randint(3, truth.shape, generator=generator).double()
+        metric.update(*(x.as_subclass(kind) for x in (logits, truth, weight)))
+        seen.append([x.flatten().numpy() for x in (truth, logits.argmax(1), weight)])
+    truth, answer, weight = map(np.concatenate, zip(*seen, strict=True))
+    expected = confusion_matrix(truth, answer, labels=range(classes), sample_weight=weight)
+    assert np.array_equal(metric.matrix().counts, expected)
 
 
 @ROUTES

@@ -1,16 +1,13 @@
 """Adding up on the host the positions that compiled steps have returned."""
 
 from collections import deque
-from typing import TypeAlias
 
 import numpy as np
-from jax import Array
 
 from cmdl.counting.counts import Counts
+from cmdl.counting.rules import ByTable
 from cmdl.counting.spec import Spec
 from cmdl.counting.tally import Tally
-
-Returned: TypeAlias = dict[str, tuple[Array, Array | None]]  # positions and weights, by table
 
 _RUNNING = 3  # the newest steps are left alone, so that XLA always has work
 
@@ -18,10 +15,10 @@ _RUNNING = 3  # the newest steps are left alone, so that XLA always has work
 class HostTables:
     def __init__(self, spec: Spec) -> None:
         self._tally = Tally(spec)
-        self._waiting: deque[Returned] = deque()
+        self._waiting: deque[ByTable] = deque()
         self.steps = 0
 
-    def add(self, returned: Returned) -> None:
+    def add(self, returned: ByTable) -> None:
         self._waiting.append(returned)
         self.steps += 1
         self._add_all_but(_RUNNING)

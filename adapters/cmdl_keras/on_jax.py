@@ -12,9 +12,10 @@ from jax.experimental import multihost_utils
 
 from cmdl.counting.counts import Counts, compact_columns, join_columns, merge
 from cmdl.counting.layout import Batch
+from cmdl.counting.rules import ByTable
 from cmdl.counting.spec import Spec
 from cmdl_jax import tables
-from cmdl_jax.host import HostTables, Returned
+from cmdl_jax.host import HostTables
 from cmdl_jax.ops import locate_arrays
 from cmdl_keras import internals
 from cmdl_keras.counter import Counter
@@ -51,7 +52,7 @@ class BackendCounter(Counter):
             return None, (located.by_table(), located.kept)
         return (tables.add(state[0], located), state[1] + 1), (None, located.kept)
 
-    def _take(self, returned: Returned | None, kept: dict[str, Any] | None) -> None:
+    def _take(self, returned: ByTable | None, kept: dict[str, Any] | None) -> None:
         if returned is not None:
             self._host.add(returned)
         if kept is not None:

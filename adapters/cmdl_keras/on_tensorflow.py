@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from cmdl.counting.counts import Columns, Counts, compact_columns, reorder
+from cmdl.counting.rules import ByTable
 from cmdl.counting.spec import Spec
 from cmdl.errors import CmdlError
 from cmdl_keras import internals
@@ -37,11 +38,11 @@ class BackendCounter(Counter):
         self._rows: list[list[Any]] = []
         self._steps_drained = 0
 
-    def _locate(self, call: LossCall) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    def _locate(self, call: LossCall) -> tuple[ByTable, dict[str, Any] | None]:
         located = locate_tensors(self.spec, self.output.batch(call))
         return located.by_table(), located.kept
 
-    def _add(self, additions: dict[str, Any], kept: dict[str, Any] | None) -> None:
+    def _add(self, additions: ByTable, kept: dict[str, Any] | None) -> None:
         self._tables.add([(name, *addition) for name, addition in additions.items()])
         if kept is not None:
             self._keep(kept)

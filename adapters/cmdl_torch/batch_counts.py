@@ -7,9 +7,8 @@ import torch
 from torch import Tensor
 
 from cmdl.counting.layout import Batch
-from cmdl.counting.numpy_ops import NUMPY
 from cmdl.counting.rules import locate
-from cmdl_torch.ops import TORCH
+from cmdl_torch.ops import HOST, TORCH
 from cmdl_torch.tally import TorchTally, host_view, on_device_of_pred
 
 
@@ -18,7 +17,7 @@ def batch_counts(tally: TorchTally, truth: Tensor, pred: Tensor, weight: Tensor 
     spec, (layout, on_host) = tally.spec, tally.latest
     shape, batch = spec.shapes["matrix"], Batch(truth, pred, weight)
     if on_host:
-        _, cells, amounts = locate(NUMPY, spec, layout, Batch(*map(host_view, batch))).additions[0]
+        _, cells, amounts = locate(HOST, spec, layout, Batch(*map(host_view, batch))).additions[0]
         # NumPy gets its zeros from the system untouched, so a large table costs only its cells.
         array = np.zeros(shape, np.int64 if amounts is None else np.float64)
         np.add.at(array.reshape(-1), cells, 1 if amounts is None else amounts)

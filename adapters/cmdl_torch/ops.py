@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from cmdl.counting.ops import Ops
+from cmdl.counting.numpy_ops import NumpyOps
+from cmdl.counting.ops import Array, Ops
 
 
 class TorchOps(Ops):
@@ -52,8 +54,22 @@ class TorchOps(Ops):
         return torch.add(column, row, alpha=shape[-1])
 
 
+class HostOps(NumpyOps):
+    """For NumPy views of CPU tensors, with two passes in which torch's kernels are faster."""
+
+    def extremes(self, rows: Array, *, highest: bool) -> Array:
+        return (torch.amax if highest else torch.amin)(torch.from_numpy(rows), 1).numpy()
+
+    def below(self, rows: Array, limits: Array) -> Array:
+        result = np.empty_like(rows)
+        scores, column, out = map(torch.from_numpy, (rows, limits[:, None], result))
+        torch.lt(scores, column, out=out)
+        return result
+
+
 def has_float64(device: torch.device) -> bool:
     return device.type != "mps"
 
 
 TORCH = TorchOps()
+HOST = HostOps()

@@ -18,18 +18,16 @@ from cmdl.counting.codes import Note
 from cmdl.counting.counts import NOTHING, Counts
 from cmdl.counting.inputs import id_array
 from cmdl.counting.layout import Batch, Layout, read_layout
-from cmdl.counting.numpy_ops import NUMPY
+from cmdl.counting.ops import Ops
 from cmdl.counting.rules import locate, prediction_codes
 from cmdl.counting.spec import Spec
 from cmdl.counting.tally import Tally, pieces
 from cmdl.errors import CmdlError
 from cmdl_torch.device_tables import DeviceTables
-from cmdl_torch.ops import TORCH
+from cmdl_torch.ops import HOST, TORCH
 from cmdl_torch.padding import Padding, Share
+from cmdl_torch.queues import DeviceQueue, HostQueue
 
-# Values in the queue, and in the largest batch that joins it. The host's fit its cache.
-_HOST_QUEUE, _HOST_SMALL = 2**16, 2**13
-_DEVICE_QUEUE, _DEVICE_SMALL = 2**23, 2**18
 _MOST_QUEUED = 256
 _MOST_ROUTES = 256
 _WIDENED = (torch.float16, torch.bfloat16)  # NumPy is slow with one and lacks the other
@@ -41,7 +39,7 @@ class _Route(NamedTuple):
     layout: Layout
     on_host: bool
     cost: int  # the room that one takes in the queue, or 0 if it is counted at once
-    copies: list[Callable[[Tensor], Any]]  # what each part of it becomes in the queue
+    converters: list[Callable[[Tensor], Any]]  # what each part of it goes to the queue as
     queued_layout: Layout
     queue_key: Any  # equal for batches that can be joined
 
@@ -62,7 +60,7 @@ class TorchTally:
         self._on_device = DeviceTables(self._host)
         self._form: Any = None
         self._route: Any = None
-        self._queue: list[tuple[Any, ...]] = []
+        self._queue: HostQueue | DeviceQueue = HostQueue()
         self._room = 0
 
     def update(
@@ -83,7 +81,7 @@ class TorchTally:
         )
         if form != self._form:
             self._change_route(form, Batch(truth, pred, weight, mask))
-        layout, on_host, cost, copies, _, _ = self._route
+        layout, on_host, cost, converters, _, _ = self._route
         if ids is not None or self.spec.keep_predictions:
             self._host.admit(layout, pred.shape, _own_copy(ids))
         if not on_host and torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
@@ -91,16 +89,14 @@ class TorchTally:
         self.updates += 1
         self.synced = None
         if not cost:
-            batch = Batch(truth, pred, weight, mask)
-            for piece in host_pieces(self.spec, layout, batch) if on_host else [batch]:
-                self._count(layout, on_host, piece)
+            self._count(layout, on_host, Batch(truth, pred, weight, mask))
             return
         if plain:
-            self._queue.append((copies[0](truth), copies[1](pred)))
+            self._queue.put((converters[0](truth), converters[1](pred)))
         else:
             given = truth, pred, weight, mask
-            self._queue.append(
-                tuple(x if x is None else c(x) for c, x in zip(copies, given, strict=True))
+            self._queue.put(
+                [x if x is None else c(x) for c, x in zip(converters, given, strict=True)]
             )
         self._room -= cost
         if self._room <= 0:
@@ -120,39 +116,43 @@ class TorchTally:
             route = self._routes[form] = self._plan(batch)
         previous = self._route
         if previous is None or not route.cost or route.queue_key != previous.queue_key:
-            self._flush(route)
+            self._flush()
+            self._queue = HostQueue() if route.on_host else DeviceQueue()
+            self._room = self._queue.FULL
         self._form, self._route, self.device = form, route, batch.pred.device
 
     def _plan(self, batch: Batch) -> _Route:
         spec, device = self.spec, batch.pred.device
         layout = queued = read_layout(TORCH, spec, batch, self._default_axis)
         on_host = all(type(x) is Tensor and x.is_cpu for x in batch if x is not None)
-        queue, small = (_HOST_QUEUE, _HOST_SMALL) if on_host else (_DEVICE_QUEUE, _DEVICE_SMALL)
-        copies = [_host_copier(x) if on_host else partial(_moved, device, True) for x in batch]
+        queue = HostQueue if on_host else DeviceQueue
+        small = queue.LARGEST_BATCH
+        converters = [_host_viewer(x) if on_host else partial(_moved, device, True) for x in batch]
         values = batch.pred.numel() + batch.truth.numel()
         if values > small and layout[:2] == ("labels", "scores") and not spec.needs_scores:
             # Too many scores to copy, but perhaps few enough winners.
-            ops, view = (NUMPY, host_view) if on_host else (TORCH, Tensor.detach)
-            copies[1] = lambda scores: prediction_codes(ops, spec, layout, view(scores))
+            ops, view = (HOST, host_view) if on_host else (TORCH, Tensor.detach)
+            shape = tuple(batch.truth.shape) if layout.grouped else None
+            converters[1] = partial(_winners, ops, spec, layout, view, shape)
             queued, values = layout._replace(pred="codes"), 2 * batch.truth.numel()
-        fits = values <= small and layout.axis != 0
-        cost = max(values, queue // _MOST_QUEUED) if fits else 0
+        fits = 0 < values <= small and layout.axis != 0
+        cost = max(values, queue.FULL // _MOST_QUEUED) if fits else 0
         joinable = [x if x is None else (x.shape[1:], x.dtype) for x in batch]
-        return _Route(layout, on_host, cost, copies, queued, (queued, on_host, device, joinable))
+        return _Route(
+            layout, on_host, cost, converters, queued, (queued, on_host, device, joinable)
+        )
 
-    def _flush(self, upcoming: _Route | None = None) -> None:
-        if self._queue:
-            route, queue, self._queue = self._route, self._queue, []
-            join = np.concatenate if route.on_host else torch.cat
-            parts = (None if part[0] is None else join(part) for part in zip(*queue, strict=True))
-            self._count(route.queued_layout, route.on_host, Batch(*parts))
-        self._room = _HOST_QUEUE if (upcoming or self._route).on_host else _DEVICE_QUEUE
+    def _flush(self) -> None:
+        self._room = self._queue.FULL
+        if self._queue.length:
+            self._count(self._route.queued_layout, self._route.on_host, self._queue.take())
 
     def _count(self, layout: Layout, on_host: bool, batch: Batch) -> None:
         if not math.prod(batch.pred.shape):
             return
         if on_host:
-            self._host.add(*locate(NUMPY, self.spec, layout, batch)[:2])
+            for piece in host_pieces(self.spec, layout, batch):
+                self._host.add(*locate(HOST, self.spec, layout, piece)[:2])
             return
         if layout.grouped:  # known without a kernel
             self._note(Note.GROUPED)
@@ -181,8 +181,7 @@ class TorchTally:
 
     def read(self) -> Counts:
         """This rank's counts."""
-        if self._queue:
-            self._flush()
+        self._flush()
         self._on_device.drain()
         return self._host.read()
 
@@ -199,6 +198,11 @@ class TorchTally:
 
 
 _form = attrgetter("shape", "dtype", "device", "requires_grad", "__class__")
+
+
+def _winners(ops: Ops, spec: Spec, layout: Layout, view: Any, shape: Any, scores: Tensor) -> Any:
+    codes = prediction_codes(ops, spec, layout, view(scores))
+    return codes if shape is None else codes.reshape(shape)
 
 
 def _moved(device: torch.device, copy: bool, x: Tensor) -> Tensor:
@@ -223,11 +227,9 @@ def host_pieces(spec: Spec, layout: Layout, batch: Batch) -> Iterator[Batch]:
     return (Batch(*map(host_view, piece)) for piece in pieces(spec, layout, views))
 
 
-def _host_copier(x: Tensor | None) -> Callable[[Tensor], Any]:
-    """A copy, since the caller may reuse the tensor before the queue is counted."""
-    if x is None or x.dtype in _WIDENED:
-        return host_view
-    return (lambda x: x.detach().numpy().copy()) if x.requires_grad else lambda x: x.numpy().copy()
+def _host_viewer(x: Tensor | None) -> Callable[[Tensor], Any]:
+    """The quickest way to `host_view` for tensors like this one."""
+    return host_view if x is None or x.dtype in _WIDENED or x.requires_grad else Tensor.numpy
 
 
 def _own_copy(ids: Any) -> Any:

@@ -64,5 +64,10 @@ def sum_by(groups: NDArray[Any], values: NDArray[Any], size: int) -> NDArray[Any
     return (csr_array((ones, (groups, members)), shape=(size, len(groups))) @ values.T).T
 
 
+def joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    """Like `np.concatenate`, but a single part is not copied."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
 def _widened(values: NDArray[Any]) -> NDArray[Any]:
     return values.astype(np.float64 if values.dtype.kind == "f" else np.int64, copy=False)

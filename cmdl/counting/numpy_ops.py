@@ -1,24 +1,21 @@
 """The operations on the host, where looking at the values first often saves a pass."""
 
 import math
-from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from cmdl.counting.argmax import FEW, Argmax, pick
 from cmdl.counting.ops import Array, Ops
 
-# argmax has a high cost per row, so it is the best way only for wide rows.
-_WIDE_ROW = 56
-# Below this many values the fixed cost of a call outweighs the pass over the data.
-_FEW = 4096
+_WIDE_ROW = 56  # from here, a reduction pays for its cost per row
 _MANY = 2**14
-_CACHE_VALUES = 2**17
 _INT64, _UINT64 = np.dtype(np.int64), np.dtype(np.uint64)
 
 
-class NumpyOps(Ops):
+class NumpyOps(Argmax, Ops):
     xp = np
 
     def integer(self, x: Array) -> Array:
@@ -36,9 +33,7 @@ class NumpyOps(Ops):
         return np.asarray(values, like.dtype)
 
     def pick(self, rows: Array, columns: Array) -> Array:
-        if not rows.flags.c_contiguous:
-            return rows[np.arange(len(rows)), columns]
-        return rows.take(np.arange(0, rows.size, rows.shape[1]) + columns)
+        return pick(rows, columns)
 
     def weights(self, x: Array) -> Array:
         return x.astype(np.float64, copy=False)
@@ -65,25 +60,10 @@ class NumpyOps(Ops):
         narrow = np.min_scalar_type(mask.shape[-1])
         return self.sum(mask.view(np.uint8).astype(narrow, copy=False)).astype(np.int64)
 
-    def top(self, scores: Array, axis: int, classes: int) -> Array:
-        size = scores.size
-        if scores.itemsize == 2:
-            scores = self.real(scores)
-        if size > _FEW and (classes < _WIDE_ROW or scores.strides[axis] > 16):
-            return np.concatenate([_top_of_planes(block) for block in _planes(scores, axis)])
-        rows = scores if axis == 1 == scores.ndim - 1 else self.rows(scores, axis, classes)
-        if size <= 2 * _MANY and not _has_nan(rows):
-            return rows.argmax(1)
-        best = rows.argmax(1)
-        winners = self.pick(rows, best)  # argmax stops at a NaN, so they alone tell
-        if _has_nan(winners):
-            best[np.isnan(winners)] = classes
-        return best
-
     def mark(self, codes: Array, mask: Array | None, code: int) -> Array:
         if mask is None or not np.count_nonzero(mask):
             return codes
-        if codes.size <= _FEW:
+        if codes.size <= FEW:
             return np.where(mask, code, codes)
         return codes + mask * (code - codes)  # no branches for a scattered mask to mispredict
 
@@ -105,40 +85,17 @@ class NumpyOps(Ops):
 
     def cell(self, row: Array, column: Array, shape: tuple[int, ...]) -> Array:
         if row.size >= _MANY and math.prod(shape) <= 256:  # a tally counts bytes two at a time
-            row, column = row.astype(np.uint8), column.astype(np.uint8)
-        cells = row * shape[-1]
+            cells, column = row.astype(np.uint8) * shape[-1], column.astype(np.uint8)
+        else:
+            cells = row * _scalar(shape[-1])
         cells += column
         return cells
 
 
-def _has_nan(x: Array) -> bool:
-    return x.size > 0 and math.isnan(x.item(x.argmax()))
-
-
-def _planes(scores: Array, axis: int) -> Iterator[Array]:
-    """Blocks of shape (classes, samples) that fit the cache, in sample order."""
-    classes = scores.shape[axis]
-    stacks = scores.reshape(math.prod(scores.shape[:axis]), classes, -1)
-    samples, per_stack = max(_CACHE_VALUES // classes, 256), stacks.shape[2]
-    if 2 * per_stack >= samples:
-        for stack in stacks:
-            for start in range(0, per_stack, samples):
-                yield stack[:, start : start + samples]
-    else:
-        step = samples // per_stack
-        for start in range(0, len(stacks), step):
-            yield np.ascontiguousarray(stacks[start : start + step].swapaxes(0, 1))
-
-
-def _top_of_planes(block: Array) -> Array:
-    """An argmax from whole-plane passes. A NaN equals nothing, which leaves `classes`."""
-    classes = len(block)
-    planes = block.reshape(classes, -1)
-    if planes.strides[1] != planes.itemsize:
-        planes = planes.copy()
-    countdown = np.arange(classes, 0, -1, dtype=np.min_scalar_type(classes))[:, None]
-    holds_best = (planes == planes.max(0)).view(np.uint8)
-    return (classes - (holds_best * countdown).max(0)).astype(np.int64)
+@lru_cache
+def _scalar(value: int) -> Array:
+    """Converting a Python integer takes as long as multiplying a small batch by it."""
+    return np.array(value)
 
 
 NUMPY = NumpyOps()

@@ -15,6 +15,7 @@ from cmdl.counting.spec import Spec
 ROUNDING = 1e-3  # how far a probability may stray outside [0, 1]
 
 Addition: TypeAlias = tuple[str, Array, Array | None]  # table, flat positions, weights
+ByTable: TypeAlias = dict[str, tuple[Array, Array | None]]  # compiled code returns no text but keys
 
 
 class Located(NamedTuple):
@@ -23,8 +24,7 @@ class Located(NamedTuple):
     rows: Array
     columns: Array
 
-    def by_table(self) -> dict[str, tuple[Array, Array | None]]:
-        """The additions as a compiled function can return them, with text only in the keys."""
+    def by_table(self) -> ByTable:
         return {name: (positions, weights) for name, positions, weights in self.additions}
 
 
@@ -98,7 +98,7 @@ def _row_codes(ops: Ops, spec: Spec, layout: Layout, truth: Array) -> Array:
 def prediction_codes(ops: Ops, spec: Spec, layout: Layout, pred: Array) -> Array:
     classes = spec.answers
     if layout.pred == "codes":
-        return pred
+        return ops.flat(pred)
     if layout.pred == "scores":
         return _winning_codes(ops, spec, layout, pred)
     pred = pred if spec.multilabel else ops.flat(pred)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cmdl import limits
-from cmdl.counting.cells import EMPTY, Cells
+from cmdl.counting.cells import EMPTY, Cells, joined
 from cmdl.counting.counts import (
     NOTHING,
     Columns,
@@ -24,6 +24,7 @@ from cmdl.counting.spec import Spec
 from cmdl.errors import CmdlError
 
 _LARGEST_DENSE_TABLE = 2100**2  # 35 MB
+_FEWEST_ADDED, _FEWEST_SORTED = 2**12, 2**16
 _PIECE_SAMPLES = 2**16
 _PIECE_SCORES = 2**20
 
@@ -51,27 +52,41 @@ def pieces(spec: Spec, layout: Layout, batch: Batch) -> list[Batch]:
 
 
 class _Table:
-    """One table's running sums: a list of positions at first, and dense once that pays."""
+    """One table's running sums. Positions wait in a list until adding them is worth a call.
+
+    The sums are cells at first, and a dense table once that pays.
+    """
 
     def __init__(self, size: int, weighted: bool, dense_allowed: bool) -> None:
-        self._size, self._dense_allowed = size, dense_allowed
+        self._size = size
+        self._dense_from = size // 16 if dense_allowed else math.inf
+        self._patience = max(size // 16, _FEWEST_ADDED) if dense_allowed else _FEWEST_SORTED
         self._dtype = np.float64 if weighted else np.int64
         self._dense: NDArray[Any] | None = None
         self._pairs: NDArray[np.int64] | None = None
         self._cells = EMPTY
-        self._waiting: list[tuple[NDArray[Any], NDArray[Any] | None]] = []
-        self._waiting_count = 0
+        self._positions: list[NDArray[Any]] = []
+        self._weights: list[NDArray[Any]] = []
+        self._waiting = 0
 
     def add(self, positions: NDArray[Any], weights: NDArray[Any] | None) -> None:
+        self._positions.append(positions)
+        if weights is not None:
+            self._weights.append(weights.astype(np.float64))  # a copy: they may be the caller's
+        self._waiting += len(positions) + 32  # a list entry takes the memory of 32 positions
+        if self._waiting > self._patience:
+            self._fold()
+
+    def _fold(self) -> None:
+        positions = joined(self._positions)
+        weights = joined(self._weights) if self._weights else None
+        if self._dense is None and self._waiting > self._dense_from:
+            self._dense, self._patience = np.zeros(self._size, self._dtype), _FEWEST_ADDED
+        self._positions, self._weights, self._waiting = [], [], 0
         if self._dense is None:
-            # A list entry costs about as much memory as 32 positions do.
-            self._waiting_count += len(positions) + 32
-            if not (self._dense_allowed and self._waiting_count > self._size // 16):
-                self._waiting.append((positions, None if weights is None else weights.copy()))
-                if self._waiting_count > max(2**16, len(self._cells.keys)):
-                    self._fold()
-                return
-            self._dense = np.zeros(self._size, self._dtype)
+            self._cells = Cells.total([self._cells, Cells.gather(positions, weights)])
+            self._patience = max(self._patience, len(self._cells.keys))
+            return
         if weights is None and positions.itemsize == 1:
             positions = self._add_in_pairs(positions)
         np.add.at(self._dense, positions, 1 if weights is None else weights)
@@ -84,21 +99,11 @@ class _Table:
         np.add.at(self._pairs, positions[:even].view(np.uint16).astype(np.intp), 1)
         return positions[even:]
 
-    def _fold(self) -> None:
-        if self._waiting:
-            positions, weights = zip(*self._waiting, strict=True)
-            joined = None if weights[0] is None else np.concatenate(weights, dtype=np.float64)
-            self._cells = Cells.total(
-                [self._cells, Cells.gather(np.concatenate(positions), joined)]
-            )
-            self._waiting, self._waiting_count = [], 0
-
     def finish(self) -> Cells:
-        self._fold()
+        if self._waiting:
+            self._fold()
         if self._dense is None:
             return self._cells
-        if len(self._cells.keys):
-            self._dense[self._cells.keys] += self._cells.values
         if self._pairs is not None:
             pairs = self._pairs.reshape(-1, 256)[:, : self._size]
             self._dense += pairs.sum(0) + pairs.sum(1)
