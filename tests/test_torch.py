@@ -47,6 +47,17 @@ def test_it_is_a_torchmetrics_metric():
 
 
 @ROUTES
+@pytest.mark.parametrize("copies", [0, 1, 3000])
+def test_a_call_returns_its_own_batch_and_keeps_the_order(kind, copies):
+    metric = ConfusionMatrixMetric(3, keep_predictions=True)
+    metric.update(LOGITS[:5].as_subclass(kind), TRUTH[:5].as_subclass(kind))
+    logits, truth = LOGITS.repeat(copies, 1), TRUTH.repeat(copies)
+    own = metric(logits.as_subclass(kind), truth.as_subclass(kind))
+    assert (own.dtype, own.tolist()) == (torch.int64, (EXPECTED * copies).tolist())
+    assert metric.matrix().predictions.truth.tolist() == [*TRUTH[:5], *truth.tolist()]
+
+
+@ROUTES
 @pytest.mark.parametrize("classes", [3, 500, 3000])
 def test_the_callers_tensors_can_be_reused(kind, classes):
     metric = ConfusionMatrixMetric(classes, keep_predictions=classes > 500)

@@ -11,6 +11,7 @@ from torchmetrics import Metric
 
 from cmdl.classes import ClassSpec
 from cmdl.counting.counts import Counts
+from cmdl.counting.rules import Addition
 from cmdl.counting.spec import Options, make_spec
 from cmdl.errors import CmdlError
 from cmdl.runs.recorder import checked_matrix
@@ -98,13 +99,21 @@ class ConfusionMatrixMetric(Metric):
     ) -> Tensor:
         """Count a batch, and return that batch's own counts."""
         self.spec.require_dense("Call update() instead of the metric itself.")
+        size = len(self.spec.classes)
+        shape = [size, 2, 2] if self.spec.multilabel else [size, size]
         if is_compiling():
-            size = len(self.spec.classes)
-            shape = [size, 2, 2] if self.spec.multilabel else [size, size]
             return self._compiled(preds, target, sample_weight, ids, shape)
-        self.update(preds, target, sample_weight, ids=ids)
-        weight = None if sample_weight is None else _tensor(sample_weight)
-        return batch_counts(self.tally, _tensor(target), _tensor(preds), weight)
+        additions: list[Addition] = []
+        self.tally.witness = additions
+        try:
+            self.update(preds, target, sample_weight, ids=ids)
+        finally:
+            self.tally.witness = None
+        if additions:
+            return batch_counts(self.spec, additions)
+        weighted = torch.float64 if has_float64(self.device) else torch.float32
+        dtype = torch.int64 if sample_weight is None else weighted
+        return torch.zeros(shape, dtype=dtype, device=self.device)
 
     def _compiled(
         self, preds: Tensor, target: Tensor, weight: Any, ids: Any, shape: list[int]

@@ -19,7 +19,7 @@ from cmdl.counting.counts import NOTHING, Counts
 from cmdl.counting.inputs import id_array
 from cmdl.counting.layout import Batch, Layout, read_layout
 from cmdl.counting.ops import Ops
-from cmdl.counting.rules import locate, prediction_codes
+from cmdl.counting.rules import Addition, locate, prediction_codes
 from cmdl.counting.spec import Spec
 from cmdl.counting.tally import Tally, pieces
 from cmdl.errors import CmdlError
@@ -49,6 +49,7 @@ class TorchTally:
         self.spec, self._default_axis = spec, default_axis
         self.device: torch.device | None = None  # that of the latest batch
         self.padding: Padding | None = None  # set while the batch at hand ends in a duplicate
+        self.witness: list[Addition] | None = None  # while set, it gets the matrix's additions
         self._routes: dict[Any, _Route] = {}
         self.reset(start)
 
@@ -88,8 +89,9 @@ class TorchTally:
             raise CmdlError("A CUDA graph cannot replay an update. Call it outside the capture.")
         self.updates += 1
         self.synced = None
-        if not cost:
-            self._count(layout, on_host, Batch(truth, pred, weight, mask))
+        if not cost or self.witness is not None:
+            self._flush()
+            self._count(layout, on_host, Batch(truth, pred, weight, mask), self.witness)
             return
         if plain:
             self._queue.put((converters[0](truth), converters[1](pred)))
@@ -131,7 +133,7 @@ class TorchTally:
         values = batch.pred.numel() + batch.truth.numel()
         if values > small and layout[:2] == ("labels", "scores") and not spec.needs_scores:
             # Too many scores to copy, but perhaps few enough winners.
-            ops, view = (HOST, host_view) if on_host else (TORCH, Tensor.detach)
+            ops, view = (HOST, _host_view) if on_host else (TORCH, Tensor.detach)
             shape = tuple(batch.truth.shape) if layout.grouped else None
             converters[1] = partial(_winners, ops, spec, layout, view, shape)
             queued, values = layout._replace(pred="codes"), 2 * batch.truth.numel()
@@ -147,17 +149,23 @@ class TorchTally:
         if self._queue.length:
             self._count(self._route.queued_layout, self._route.on_host, self._queue.take())
 
-    def _count(self, layout: Layout, on_host: bool, batch: Batch) -> None:
+    def _count(
+        self, layout: Layout, on_host: bool, batch: Batch, witness: list[Addition] | None = None
+    ) -> None:
         if not math.prod(batch.pred.shape):
-            return
-        if on_host:
-            for piece in host_pieces(self.spec, layout, batch):
-                self._host.add(*locate(HOST, self.spec, layout, piece)[:2])
             return
         if layout.grouped:  # known without a kernel
             self._note(Note.GROUPED)
             layout = layout._replace(grouped=False)
-        self._on_device.add(locate(TORCH, self.spec, layout, on_device_of_pred(batch)))
+        for piece in _host_pieces(self.spec, layout, batch) if on_host else [batch]:
+            if on_host:
+                located = locate(HOST, self.spec, layout, piece)
+                self._host.add(located.additions, located.kept)
+            else:
+                located = locate(TORCH, self.spec, layout, _on_device_of_pred(piece))
+                self._on_device.add(located)
+            if witness is not None:
+                witness.append(located.additions[0])
 
     def _note(self, note: int) -> None:
         self._host.add([("notes", np.array([note]), None)])
@@ -173,11 +181,6 @@ class TorchTally:
 
     def forget_device(self) -> None:
         self.device = self._form = None
-
-    @property
-    def latest(self) -> tuple[Layout, bool]:
-        """The latest batch's layout, and whether it was on the host."""
-        return self._route.layout, self._route.on_host
 
     def read(self) -> Counts:
         """This rank's counts."""
@@ -209,11 +212,11 @@ def _moved(device: torch.device, copy: bool, x: Tensor) -> Tensor:
     return x.detach().to(device, non_blocking=x.is_cpu, copy=copy)
 
 
-def on_device_of_pred(batch: Batch) -> Batch:
+def _on_device_of_pred(batch: Batch) -> Batch:
     return Batch(*(x if x is None else _moved(batch.pred.device, False, x) for x in batch))
 
 
-def host_view(x: Any) -> Any:
+def _host_view(x: Any) -> Any:
     if type(x) is not Tensor:
         return x
     if x.requires_grad:
@@ -221,15 +224,15 @@ def host_view(x: Any) -> Any:
     return (x.float() if x.dtype in _WIDENED else x).numpy()
 
 
-def host_pieces(spec: Spec, layout: Layout, batch: Batch) -> Iterator[Batch]:
+def _host_pieces(spec: Spec, layout: Layout, batch: Batch) -> Iterator[Batch]:
     """Half precision is widened a piece at a time. Everything else is only a view."""
-    views = Batch(*(x if x is None or x.dtype in _WIDENED else host_view(x) for x in batch))
-    return (Batch(*map(host_view, piece)) for piece in pieces(spec, layout, views))
+    views = Batch(*(x if x is None or x.dtype in _WIDENED else _host_view(x) for x in batch))
+    return (Batch(*map(_host_view, piece)) for piece in pieces(spec, layout, views))
 
 
 def _host_viewer(x: Tensor | None) -> Callable[[Tensor], Any]:
-    """The quickest way to `host_view` for tensors like this one."""
-    return host_view if x is None or x.dtype in _WIDENED or x.requires_grad else Tensor.numpy
+    """The quickest way to `_host_view` for tensors like this one."""
+    return _host_view if x is None or x.dtype in _WIDENED or x.requires_grad else Tensor.numpy
 
 
 def _own_copy(ids: Any) -> Any:

@@ -17,6 +17,7 @@ _MANY = 2**15
 _CACHE_VALUES = 2**17
 _BLAS_VALUES = 400_000  # with more, OpenBLAS wakes threads that would vie with the model's
 _NARROW_ROWS, _MEDIUM_ROWS = range(56), range(24, 129)
+_BITS = {np.dtype(np.float32): np.int32, np.dtype(np.float64): np.int64}
 
 
 class Argmax:
@@ -25,7 +26,7 @@ class Argmax:
             scores = scores.astype(np.float32)
         if scores.size > FEW:
             in_rows = axis == scores.ndim - 1 and scores.flags.c_contiguous
-            suits = in_rows and classes in _MEDIUM_ROWS and scores.dtype == np.float32
+            suits = in_rows and classes in _MEDIUM_ROWS and scores.dtype in _BITS
             if suits and scores.size > _FEW_SAMPLES * classes:
                 rows, step = scores.reshape(-1, classes), _BLAS_VALUES // classes
                 blocks = (rows[start : start + step] for start in range(0, len(rows), step))
@@ -41,13 +42,13 @@ class Argmax:
 
         The guess is the largest bit pattern, or the smallest in a row of negative scores.
         """
-        classes, bits = rows.shape[1], rows.view(np.int32)
+        classes, bits = rows.shape[1], rows.view(_BITS[rows.dtype])
         guess = self.extremes(bits, highest=True)
         if guess.item(guess.argmin()) < 0:
             guess = np.where(guess < 0, self.extremes(bits, highest=False), guess)
         # Any two of these add up to more than any one, and float32 holds their sums exactly.
-        marks = np.arange(classes, 2 * classes, dtype=np.float32)
-        eliminated = self.below(rows, guess.view(np.float32)).dot(marks)
+        marks = np.arange(classes, 2 * classes, dtype=rows.dtype)
+        eliminated = self.below(rows, guess.view(rows.dtype)).dot(marks)
         best = (classes * (3 * classes - 3) // 2 - eliminated).astype(np.int64)
         if best.item(best.argmax()) >= classes:
             unclear = (best >= classes).nonzero()[0]
