@@ -219,6 +219,11 @@ def last_activation(model: Any, pick: Callable[[Any], Any]) -> str | None:
     return getattr(activation, "__name__", "").lower()
 
 
+def logits_behind(output: Any) -> Any:
+    """What went into an output's sigmoid or softmax, where Keras noted it. Else the output."""
+    return getattr(output, "_keras_logits", output)
+
+
 def keep_csv_columns(callbacks: list[Any], keys: list[str]) -> None:
     """`CSVLogger` fixes its columns in the first epoch, which may have had no validation."""
     for logger in callbacks:

@@ -46,7 +46,7 @@ class BackendCounter(Counter):
 
     def _count(self, state: Any, call: LossCall) -> tuple[Any, Any]:
         """The new state, and what is left for `_take`. Without a state, that is everything."""
-        batch = Batch(*map(_outside_gradient, self.output.batch(call)))
+        batch = Batch(*map(_outside_gradient, self.output.batch(call, self.spec)))
         located = locate_arrays(self.spec, batch)
         if state is None:
             return None, (located.by_table(), located.kept)

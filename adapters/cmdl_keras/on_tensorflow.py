@@ -39,7 +39,7 @@ class BackendCounter(Counter):
         self._steps_drained = 0
 
     def _locate(self, call: LossCall) -> tuple[ByTable, dict[str, Any] | None]:
-        located = locate_tensors(self.spec, self.output.batch(call))
+        located = locate_tensors(self.spec, self.output.batch(call, self.spec))
         return located.by_table(), located.kept
 
     def _add(self, additions: ByTable, kept: dict[str, Any] | None) -> None:

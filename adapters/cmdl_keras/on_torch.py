@@ -31,7 +31,7 @@ class BackendCounter(Counter):
         self._ranks = (loop, Share(loop.data_loader)) if world_size() > 1 else None
 
     def _count(self, call: LossCall, at: int) -> None:
-        batch, tally = self.output.batch(call), self._tally
+        batch, tally = self.output.batch(call, self.spec), self._tally
         if self._ranks is not None:
             loop, share = self._ranks
             tally.enter(share, loop.batch_index + at)

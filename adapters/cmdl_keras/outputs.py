@@ -6,9 +6,9 @@ import keras
 
 from cmdl.classes import listing
 from cmdl.counting.layout import Batch
-from cmdl.counting.spec import Options, several
+from cmdl.counting.spec import Options, Spec, several
 from cmdl.errors import CmdlError
-from cmdl_keras.internals import LossCall, last_activation, loss_settings
+from cmdl_keras.internals import LossCall, last_activation, logits_behind, loss_settings
 
 _NESTED = (dict, list, tuple)
 
@@ -35,10 +35,12 @@ class Output(NamedTuple):
     def pick(self, nest: Any) -> Any:
         return nest[self.key_in(nest)] if isinstance(nest, _NESTED) else nest
 
-    def batch(self, call: LossCall) -> Batch:
+    def batch(self, call: LossCall, spec: Spec) -> Batch:
         truth, pred, weight, mask = map(self.pick, call)
         if truth is None or pred is None:
             raise CmdlError("compute_loss got no labels for this output. Give the data a y.")
+        if spec.from_logits:  # a subclassed model may apply an activation all the same
+            pred = logits_behind(pred)
         if weight is None or self.weighted:
             return Batch(truth, pred, weight, mask)
         return Batch(truth, pred, None, weight if mask is None else _both(weight, mask))

@@ -40,6 +40,19 @@ def test_one_score_is_read_as_the_model_means_it(activation, loss, cut):
     assert np.array_equal(matrix.counts, oracle(Y % 2, model.predict(X, verbose=0) > cut, 2))
 
 
+@pytest.mark.filterwarnings("ignore:.*does not represent logits")
+def test_a_hidden_sigmoid_under_a_loss_that_expects_logits():
+    class Squashed(keras.Model):
+        def call(self, x):
+            return keras.activations.sigmoid(x[:, :1])
+
+    model = Squashed()
+    model.compile(loss=losses.BinaryCrossentropy(from_logits=True))
+    options = {"from_logits": False} if BACKEND == "jax" else {}  # JAX keeps no trace of it
+    matrix = evaluated(model, X, Y % 2, quiet(2, **options))
+    assert np.array_equal(matrix.counts, oracle(Y % 2, X[:, 0] > 0, 2))
+
+
 def test_a_loss_that_does_not_say_needs_from_logits():
     with pytest.raises(cmdl.CmdlError, match="from_logits"):
         evaluated(compiled("hinge", layers.Dense(1)), X, Y % 2, quiet(2))
