@@ -11,7 +11,7 @@ from benchmarks.timing import at_least, duration, race, ratio, row, table
 from cmdl.torch import ConfusionMatrixMetric
 
 EPOCH_BYTES = 2**29
-DISTINCT_BYTES = 2**24  # repeating one batch would let the processor learn its branches
+DISTINCT_BYTES, MOST_DISTINCT = 2**24, 64  # the processor would learn one batch's branches
 GPU_TARGET = 3
 
 
@@ -41,7 +41,7 @@ def run(device, only=""):
 def measure(work, device):
     torch.manual_seed(0)
     size = sum(part.nbytes for part in work.make())
-    distinct = min(max(DISTINCT_BYTES // size, 1), work.most_distinct)
+    distinct = min(max(DISTINCT_BYTES // size, 1), MOST_DISTINCT)
     batches = [[part.to(device) for part in work.make()] for _ in range(distinct)]
     steps = min(max(EPOCH_BYTES // size, 8), 1000)
     if work.call == "core":

@@ -59,6 +59,10 @@ def softmax(preds, target):
     return preds.softmax(1), target
 
 
+def log_softmax(preds, target):
+    return preds.log_softmax(1), target
+
+
 def checks_on_and_off(kind, *args, **options):
     return {
         "torchmetrics": kind(*args, **options),
@@ -122,7 +126,6 @@ class Workload:
     call: str = "update"  # or "forward", or "core"
     score: str | None = None  # what the peers compute, if not the matrix
     tolerance: float = 1e-6
-    most_distinct: int = 64  # batches that take turns
 
 
 def of_scores(size, classes, target=2, note="", change=None, dtype=torch.float32, **rest):
@@ -151,11 +154,11 @@ MAIN = [
 ]
 VARIANTS = [
     *(of_scores(n, c) for n, c in [(32, 3), (1024, 2), (1024, 32), (2048, 64), (65_536, 5)]),
-    of_scores(512, 300),
-    of_scores(256, 100, 3, ", one batch repeated", most_distinct=1),
+    *(of_scores(n, c) for n, c in [(700, 62), (3000, 27), (512, 300)]),
+    of_scores(256, 100, 3, ", log-probabilities", log_softmax),
     Workload("16 × 21 × 32 × 32", 21, scores(16, 21, 32, 32), 2, grid_peers),
     Workload("4,096 labels", 10, labels(4096), 2, label_peers),
-    Workload("50,000 labels", 10, labels(50_000), None, label_peers),
+    Workload("50,000 labels", 10, labels(50_000), 1.2, label_peers),
     Workload("256 binary scores", 2, probabilities(256), 2, binary_peers, DECLARED),
     Workload("100,000 binary scores", 2, probabilities(100_000), 2, binary_peers, DECLARED),
     of_scores(128, 10, note=", float16", dtype=torch.float16),
@@ -167,6 +170,7 @@ VARIANTS = [
     of_scores(128, 10, note=", forward", call="forward", peers=torchmetrics_only),
     of_scores(256, 1000, note=", forward", call="forward", peers=torchmetrics_only),
     of_scores(128, 10, note=", core", call="core"),
+    of_scores(256, 100, note=", core", call="core"),
     of_scores(256, 1000, note=", core", call="core"),
     Workload("256 labels, core", 10, labels(256), 2, label_peers, call="core"),
 ]

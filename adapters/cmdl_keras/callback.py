@@ -69,8 +69,8 @@ class ConfusionMatrixCallback(keras.callbacks.Callback):
         spec = make_spec(self._classes, provisional, multilabel=multilabel)
         self._recorder.check_scores([spec])
         self._needs_scale = spec.answers == 2 or spec.curves or spec.keep_predictions
-        if ids is not None and not spec.keep_predictions:
-            raise CmdlError("ids are stored beside the predictions: pass keep_predictions=True.")
+        if ids is not None:
+            spec.check_ids_are_kept()
 
         self._counter: Counter | None = None
         self._counter_key: Any = None
@@ -114,7 +114,7 @@ class ConfusionMatrixCallback(keras.callbacks.Callback):
             self._recorder.begin_fit(happened, [counter.spec])
             self._first_epoch = False
         if self._train:
-            self._begin("train", self._fit)
+            self._begin("train", self._fit, counter)
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         if self._train:
@@ -124,7 +124,7 @@ class ConfusionMatrixCallback(keras.callbacks.Callback):
         loop = Loop()
         if not self._is_validation(loop):  # last in line, so the progress bar ends first
             loop.sort_callbacks(lambda each: isinstance(each, ConfusionMatrixCallback))
-        self._begin("test", loop)
+        self._begin("test", loop, self._prepare(loop))
 
     def on_test_batch_begin(self, batch: int, logs: Any = None) -> None:
         self._before_step("test")
@@ -166,8 +166,7 @@ class ConfusionMatrixCallback(keras.callbacks.Callback):
             self._counter_key = model, spec, output
         return self._counter
 
-    def _begin(self, phase: str, loop: Loop) -> None:
-        counter = self._prepare(loop)
+    def _begin(self, phase: str, loop: Loop, counter: Counter) -> None:
         members = [member for member in self._group if phase == "test" or member._train]
         self._passes[phase] = Pass(loop, counter, members, self.model.steps_per_execution)
 

@@ -13,6 +13,8 @@ from cmdl.counting.spec import Spec
 from cmdl_keras.internals import Loop, LossCall
 from cmdl_keras.outputs import Output
 
+USE_TORCH = "Use Keras's torch backend, which holds only the cells that occur."
+
 
 class Counter(ABC):
     """One callback's counts on the device."""

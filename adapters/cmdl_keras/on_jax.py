@@ -18,7 +18,7 @@ from cmdl_jax import tables
 from cmdl_jax.host import HostTables
 from cmdl_jax.ops import locate_arrays
 from cmdl_keras import internals
-from cmdl_keras.counter import Counter
+from cmdl_keras.counter import USE_TORCH, Counter
 from cmdl_keras.internals import LossCall
 from cmdl_keras.outputs import Output
 
@@ -26,7 +26,7 @@ from cmdl_keras.outputs import Output
 class BackendCounter(Counter):
     def __init__(self, model: Any, spec: Spec, output: Output) -> None:
         super().__init__(model, spec, output)
-        spec.require_dense("Use Keras's torch backend, which holds only the cells that occur.")
+        spec.require_dense(USE_TORCH)
         self.discard()
 
     def discard(self) -> None:

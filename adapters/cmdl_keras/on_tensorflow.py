@@ -13,7 +13,7 @@ from cmdl.counting.rules import ByTable
 from cmdl.counting.spec import Spec
 from cmdl.errors import CmdlError
 from cmdl_keras import internals
-from cmdl_keras.counter import Counter
+from cmdl_keras.counter import USE_TORCH, Counter
 from cmdl_keras.internals import LossCall
 from cmdl_keras.outputs import Output
 from cmdl_keras.tensorflow_calls import DirectCalls
@@ -26,7 +26,7 @@ _KEPT = ("truth", "predicted", "confidence")
 class BackendCounter(Counter):
     def __init__(self, model: Any, spec: Spec, output: Output) -> None:
         super().__init__(model, spec, output)
-        spec.require_dense("Use Keras's torch backend, which holds only the cells that occur.")
+        spec.require_dense(USE_TORCH)
         self._strategy = model.distribute_strategy
         # Kept predictions travel as rows of float64: the three columns, a weight and a place.
         self._labels = spec.size if spec.multilabel else 1

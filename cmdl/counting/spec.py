@@ -112,6 +112,10 @@ class Spec:
             shapes["curves"] = (rows, 2, score_bins.count(self.size) + score_bins.SPARE)
         return shapes
 
+    def check_ids_are_kept(self) -> None:
+        if not self.keep_predictions:
+            raise CmdlError("ids are stored beside the predictions: pass keep_predictions=True.")
+
     def require_dense(self, fix: str) -> None:
         """Refuse to build a full classes × classes table that would be too large."""
         if not self.multilabel:

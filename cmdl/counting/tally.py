@@ -136,8 +136,7 @@ class Tally:
 
     def admit(self, layout: Layout, shape: tuple[int, ...], ids: Any) -> None:
         """Take a batch's ids, or refuse to keep its predictions before any of it is counted."""
-        if not self.spec.keep_predictions:
-            raise CmdlError("ids are stored beside the predictions: pass keep_predictions=True.")
+        self.spec.check_ids_are_kept()
         in_rows = layout.pred == "scores" or self.spec.multilabel
         samples = math.prod(shape) // (self.spec.size if in_rows else 1)
         total = self._kept_count + samples * (self.spec.size if self.spec.multilabel else 1)
