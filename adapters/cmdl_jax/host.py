@@ -9,7 +9,8 @@ from cmdl.counting.rules import ByTable
 from cmdl.counting.spec import Spec
 from cmdl.counting.tally import Tally
 
-_RUNNING = 3  # the newest steps are left alone, so that XLA always has work
+_AT_ONCE = 4  # waiting for XLA has a cost of its own
+_RUNNING = 2  # the newest steps are left alone, so that XLA always has work
 
 
 class HostTables:
@@ -21,7 +22,8 @@ class HostTables:
     def add(self, returned: ByTable) -> None:
         self._waiting.append(returned)
         self.steps += 1
-        self._add_all_but(_RUNNING)
+        if len(self._waiting) == _AT_ONCE + _RUNNING:
+            self._add_all_but(_RUNNING)
 
     def _add_all_but(self, newest: int) -> None:
         while len(self._waiting) > newest:
