@@ -9,6 +9,8 @@ from torch import Tensor
 from cmdl.counting.numpy_ops import NumpyOps
 from cmdl.counting.ops import Array, Ops
 
+_WORTH_THREADS = 2**17  # values; torch shares out fewer too, but at a loss
+
 
 class TorchOps(Ops):
     xp = torch
@@ -58,9 +60,13 @@ class HostOps(NumpyOps):
     """For NumPy views of CPU tensors, with two passes in which torch's kernels are faster."""
 
     def extremes(self, rows: Array, *, highest: bool) -> Array:
+        if rows.size < _WORTH_THREADS:
+            return super().extremes(rows, highest=highest)
         return (torch.amax if highest else torch.amin)(torch.from_numpy(rows), 1).numpy()
 
     def below(self, rows: Array, limits: Array) -> Array:
+        if rows.size < _WORTH_THREADS:
+            return super().below(rows, limits)
         result = np.empty_like(rows)
         scores, column, out = map(torch.from_numpy, (rows, limits[:, None], result))
         torch.lt(scores, column, out=out)
