@@ -216,5 +216,6 @@ def test_an_input_may_be_left_out():
             return self.dense(inputs["x"])
 
     model, callback = Optional(), quiet()
+    model({"x": X})  # older versions of Keras cannot build from a None
     model.evaluate({"x": X, "unused": None}, Y, 16, callbacks=[callback], verbose=0)
     assert_matches(callback.run["test"][0], model, {"x": X})
