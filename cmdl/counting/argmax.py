@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cmdl.counting.cells import joined
-from cmdl.counting.ops import Array
+from cmdl.counting.ops import Array, Ops
 
 # Below this many values or samples, the fixed cost of more calls outweighs what they save.
 FEW, _FEW_SAMPLES = 4096, 192
@@ -20,10 +20,10 @@ _NARROW_ROWS, _MEDIUM_ROWS = range(56), range(24, 129)
 _BITS = {np.dtype(np.float32): np.int32, np.dtype(np.float64): np.int64}
 
 
-class Argmax:
+class ArgmaxOps(Ops):
     def top(self, scores: Array, axis: int, classes: int) -> Array:
         if scores.itemsize == 2:
-            scores = scores.astype(np.float32)
+            scores = self.real(scores)
         if scores.size > FEW:
             in_rows = axis == scores.ndim - 1 and scores.flags.c_contiguous
             suits = in_rows and classes in _MEDIUM_ROWS and scores.dtype in _BITS
@@ -34,8 +34,17 @@ class Argmax:
             if not suits and (classes in _NARROW_ROWS or scores.strides[axis] > 16):
                 return joined([_by_planes(block) for block in _planes(scores, axis)])
         if not axis == 1 == scores.ndim - 1:
-            scores = np.moveaxis(scores, axis, -1).reshape(-1, classes)
-        return _by_rows(scores)
+            scores = self.rows(scores, axis, classes)
+        return self._by_rows(scores)
+
+    def _by_rows(self, rows: Array) -> Array:
+        if rows.size <= _MANY and not _has_nan(rows):
+            return rows.argmax(1)
+        best = rows.argmax(1)
+        winners = self.pick(rows, best)  # argmax stops at a NaN, so they alone tell
+        if _has_nan(winners):
+            best[np.isnan(winners)] = rows.shape[1]
+        return best
 
     def _by_elimination(self, rows: Array) -> Array:
         """If every score but one is below a guess, that one wins. Other rows hold a tie or a NaN.
@@ -52,7 +61,7 @@ class Argmax:
         best = (classes * (3 * classes - 3) // 2 - eliminated).astype(np.int64)
         if best.item(best.argmax()) >= classes:
             unclear = (best >= classes).nonzero()[0]
-            best[unclear] = _by_rows(rows[unclear])
+            best[unclear] = self._by_rows(rows[unclear])
         return best
 
     def extremes(self, rows: Array, *, highest: bool) -> Array:
@@ -64,22 +73,6 @@ class Argmax:
         """1.0 where a score is below its row's limit, else 0.0."""
         spread = limits.repeat(rows.shape[1]).reshape(rows.shape)
         return np.less(rows, spread, out=spread)
-
-
-def pick(rows: Array, columns: Array) -> Array:
-    if not rows.flags.c_contiguous:
-        return rows[np.arange(len(rows)), columns]
-    return rows.take(np.arange(0, rows.size, rows.shape[1]) + columns)
-
-
-def _by_rows(rows: Array) -> Array:
-    if rows.size <= _MANY and not _has_nan(rows):
-        return rows.argmax(1)
-    best = rows.argmax(1)
-    winners = pick(rows, best)  # argmax stops at a NaN, so they alone tell
-    if _has_nan(winners):
-        best[np.isnan(winners)] = rows.shape[1]
-    return best
 
 
 def _has_nan(x: Array) -> bool:

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from cmdl.counting.argmax import FEW, Argmax, pick
-from cmdl.counting.ops import Array, Ops
+from cmdl.counting.argmax import FEW, ArgmaxOps
+from cmdl.counting.ops import Array
 
 _WIDE_ROW = 56  # from here, a reduction pays for its cost per row
 _MANY = 2**14
 _INT64, _UINT64 = np.dtype(np.int64), np.dtype(np.uint64)
 
 
-class NumpyOps(Argmax, Ops):
+class NumpyOps(ArgmaxOps):
     xp = np
 
     def integer(self, x: Array) -> Array:
@@ -33,7 +33,9 @@ class NumpyOps(Argmax, Ops):
         return np.asarray(values, like.dtype)
 
     def pick(self, rows: Array, columns: Array) -> Array:
-        return pick(rows, columns)
+        if not rows.flags.c_contiguous:
+            return rows[np.arange(len(rows)), columns]
+        return rows.take(np.arange(0, rows.size, rows.shape[1]) + columns)
 
     def weights(self, x: Array) -> Array:
         return x.astype(np.float64, copy=False)
