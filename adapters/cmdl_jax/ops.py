@@ -54,8 +54,6 @@ class JaxOps(Ops):
 
 
 def locate_arrays(spec: Spec, given: Batch) -> Located:
-    ops, batch = (
-        JaxOps(),
-        Batch(*(x if x is None else jnp.atleast_1d(jnp.asarray(x)) for x in given)),
-    )
+    ops = JaxOps()
+    batch = Batch(*(x if x is None else jnp.atleast_1d(jnp.asarray(x)) for x in given))
     return locate(ops, spec, read_layout(ops, spec, batch), batch)

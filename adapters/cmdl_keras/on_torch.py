@@ -35,7 +35,8 @@ class BackendCounter(Counter):
         if self._ranks is not None:
             loop, share = self._ranks
             tally.enter(share, loop.batch_index + at)
-            self._batch_sizes += [len(batch.pred)] * self.spec.keep_predictions
+            if self.spec.keep_predictions:
+                self._batch_sizes.append(len(batch.pred))
         tally.update(*batch)
 
     def drain(self) -> tuple[Counts, int]:

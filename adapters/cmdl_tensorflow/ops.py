@@ -88,8 +88,6 @@ class TensorFlowOps(Ops):
 
 
 def locate_tensors(spec: Spec, given: Batch) -> Located:
-    ops, batch = (
-        TensorFlowOps(),
-        Batch(*(x if x is None else tf.convert_to_tensor(x) for x in given)),
-    )
+    ops = TensorFlowOps()
+    batch = Batch(*(x if x is None else tf.convert_to_tensor(x) for x in given))
     return locate(ops, spec, read_layout(ops, spec, batch), batch)

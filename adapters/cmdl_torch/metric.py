@@ -18,7 +18,7 @@ from cmdl.runs.recorder import checked_matrix
 from cmdl_torch import compiled, lightning_step, state
 from cmdl_torch.batch_counts import batch_counts
 from cmdl_torch.distributed import sum_over_ranks
-from cmdl_torch.ops import has_float64
+from cmdl_torch.ops import TORCH, has_float64
 from cmdl_torch.padding import Share
 from cmdl_torch.score import ScoreMetric
 from cmdl_torch.tally import TorchTally
@@ -111,9 +111,8 @@ class ConfusionMatrixMetric(Metric):
             self.tally.witness = None
         if additions:
             return batch_counts(self.spec, additions)
-        weighted = torch.float64 if has_float64(self.device) else torch.float32
-        dtype = torch.int64 if sample_weight is None else weighted
-        return torch.zeros(shape, dtype=dtype, device=self.device)
+        zeros = torch.zeros(shape, dtype=torch.int64, device=self.device)
+        return zeros if sample_weight is None else TORCH.weights(zeros)
 
     def _compiled(
         self, preds: Tensor, target: Tensor, weight: Any, ids: Any, shape: list[int]

@@ -77,7 +77,8 @@ class Comparison(Printable):
     def _weigh(self, a: Side, b: Side) -> "Evidence":
         from cmdl.comparing.evidence import weigh
 
-        return weigh(a, b, self.score, self.score_names * (len(self.sides) == 2), self._seed)
+        others = self.score_names if len(self.sides) == 2 else []
+        return weigh(a, b, self.score, others, self._seed)
 
     @cached_property
     def evidence(self) -> "Evidence":
