@@ -79,7 +79,7 @@ class Streaming:
             unanswered |= faults.check_codes(spec, rows, columns, source)
             found.append((additions, kept))
         if layout.maybe_rows:
-            notes = {int(at[-1]) for f, _ in found for name, at, _ in f if name == "notes"}
+            notes = {int(additions["notes"][0][-1]) for additions, _ in found}
             faults.check_notes(spec, self._notes | notes)
             self._notes |= notes
         if spec.keep_predictions or ids is not None:

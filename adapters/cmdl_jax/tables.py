@@ -32,7 +32,7 @@ def zeros(spec: Spec, weighted: bool, sharding: jax.sharding.Sharding | None = N
 
 def add(tables: Tables, located: Located) -> Tables:
     tables = dict(tables)
-    for name, positions, weights in located.additions:
+    for name, (positions, weights) in located.additions.items():
         if not positions.size:
             continue
         if tables[name][0].dtype == jnp.uint32:

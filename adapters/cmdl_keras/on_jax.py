@@ -12,7 +12,7 @@ from jax.experimental import multihost_utils
 
 from cmdl.counting.counts import Counts, compact_columns, join_columns, merge
 from cmdl.counting.layout import Batch
-from cmdl.counting.rules import ByTable
+from cmdl.counting.rules import Additions
 from cmdl.counting.spec import Spec
 from cmdl_jax import tables
 from cmdl_jax.host import HostTables
@@ -49,10 +49,10 @@ class BackendCounter(Counter):
         batch = Batch(*map(_outside_gradient, self.output.batch(call, self.spec)))
         located = locate_arrays(self.spec, batch)
         if state is None:
-            return None, (located.by_table(), located.kept)
+            return None, (located.additions, located.kept)
         return (tables.add(state[0], located), state[1] + 1), (None, located.kept)
 
-    def _take(self, returned: ByTable | None, kept: dict[str, Any] | None) -> None:
+    def _take(self, returned: Additions | None, kept: dict[str, Any] | None) -> None:
         if returned is not None:
             self._host.add(returned)
         if kept is not None:

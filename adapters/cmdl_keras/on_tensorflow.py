@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from cmdl.counting.counts import Columns, Counts, compact_columns, reorder
-from cmdl.counting.rules import ByTable
+from cmdl.counting.rules import Additions
 from cmdl.counting.spec import Spec
 from cmdl.errors import CmdlError
 from cmdl_keras import internals
@@ -38,12 +38,12 @@ class BackendCounter(Counter):
         self._rows: list[list[Any]] = []
         self._steps_drained = 0
 
-    def _locate(self, call: LossCall) -> tuple[ByTable, dict[str, Any] | None]:
+    def _locate(self, call: LossCall) -> tuple[Additions, dict[str, Any] | None]:
         located = locate_tensors(self.spec, self.output.batch(call, self.spec))
-        return located.by_table(), located.kept
+        return located.additions, located.kept
 
-    def _add(self, additions: ByTable, kept: dict[str, Any] | None) -> None:
-        self._tables.add([(name, *addition) for name, addition in additions.items()])
+    def _add(self, additions: Additions, kept: dict[str, Any] | None) -> None:
+        self._tables.add(additions)
         if kept is not None:
             self._keep(kept)
         tf.raw_ops.AssignAddVariableOp(resource=self._steps.handle, value=tf.constant(1, tf.int64))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cmdl.counting.cells import Cells
 from cmdl.counting.counts import Counts
-from cmdl.counting.rules import Addition
+from cmdl.counting.rules import Additions
 from cmdl.counting.spec import Spec
 
 _SLICE = 2**21
@@ -71,8 +71,8 @@ class Tables:
                 for name, shape in spec.shapes.items()
             }
 
-    def add(self, additions: list[Addition]) -> None:
-        for name, positions, weights in additions:
+    def add(self, additions: Additions) -> None:
+        for name, (positions, weights) in additions.items():
             variable = self._variables[name]
             amounts = tf.constant(1, variable.dtype) if weights is None else weights
             # The variable's own scatter_add is refused under a strategy.

@@ -32,11 +32,11 @@ class DeviceTables:
         self._in_transit: deque[tuple[list[Located], Any]] = deque()
 
     def add(self, located: Located) -> None:
-        sparse = []
-        for name, positions, weights in located.additions:
+        sparse = {}
+        for name, (positions, weights) in located.additions.items():
             device = positions.device
             if not may_be_dense(self._spec, name) or not (weights is None or has_float64(device)):
-                sparse.append((name, positions, None if weights is None else weights.clone()))
+                sparse[name] = positions, None if weights is None else weights.clone()
                 continue
             key = name, weights is not None, device
             if key not in self._tables:
@@ -85,9 +85,9 @@ class DeviceTables:
 
 
 def _each(located: Located, change: Any) -> Located:
-    additions = [
-        (name, change(positions), None if weights is None else change(weights))
-        for name, positions, weights in located.additions
-    ]
+    additions = {
+        name: (change(positions), None if weights is None else change(weights))
+        for name, (positions, weights) in located.additions.items()
+    }
     kept = located.kept and {name: change(column) for name, column in located.kept.items()}
     return Located(additions, kept, None, None)

@@ -165,10 +165,10 @@ class TorchTally:
                 located = locate(TORCH, self.spec, layout, _on_device_of_pred(piece))
                 self._on_device.add(located)
             if witness is not None:
-                witness.append(located.additions[0])
+                witness.append(located.additions["matrix"])
 
     def _note(self, note: int) -> None:
-        self._host.add([("notes", np.array([note]), None)])
+        self._host.add({"notes": (np.array([note]), None)})
 
     def _unpadded(self, batch: Batch, ids: Any) -> tuple[Batch, Any]:
         assert self.padding is not None

@@ -8,12 +8,10 @@ from cmdl.counting.ops import Array, Ops
 from cmdl.counting.spec import Spec
 
 
-def per_sample(
-    ops: Ops, table: str, cells: Array, weight: Array | None
-) -> tuple[str, Array, Array | None]:
+def per_sample(ops: Ops, cells: Array, weight: Array | None) -> tuple[Array, Array | None]:
     """An addition of several cells for each sample, which all carry its weight."""
     cells = ops.flat(cells)
-    return table, cells, None if weight is None else ops.spread(weight, cells)
+    return cells, None if weight is None else ops.spread(weight, cells)
 
 
 def exact_matches(ops: Ops, rows: Array, columns: Array) -> Array:

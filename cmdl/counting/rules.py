@@ -14,18 +14,15 @@ from cmdl.counting.spec import Spec
 
 ROUNDING = 1e-3  # how far a probability may stray outside [0, 1]
 
-Addition: TypeAlias = tuple[str, Array, Array | None]  # table, flat positions, weights
-ByTable: TypeAlias = dict[str, tuple[Array, Array | None]]  # compiled code returns no text but keys
+Addition: TypeAlias = tuple[Array, Array | None]  # flat positions, and their weights
+Additions: TypeAlias = dict[str, Addition]  # by table
 
 
 class Located(NamedTuple):
-    additions: list[Addition]  # one for each table, and the matrix comes first
+    additions: Additions
     kept: dict[str, Array] | None  # per-sample columns, with keep_predictions
     rows: Array
     columns: Array
-
-    def by_table(self) -> ByTable:
-        return {name: (positions, weights) for name, positions, weights in self.additions}
 
 
 def locate(ops: Ops, spec: Spec, layout: Layout, batch: Batch) -> Located:
@@ -43,22 +40,22 @@ def locate(ops: Ops, spec: Spec, layout: Layout, batch: Batch) -> Located:
     cells = ops.cell(rows, columns, shape)
     if spec.multilabel:
         cells = cells + ops.positions(spec.size, cells) * (shape[1] * shape[2])
-        additions = [extras.per_sample(ops, "matrix", cells, weight)]
-        additions.append(("exact", extras.exact_matches(ops, rows, columns), weight))
+        additions = {"matrix": extras.per_sample(ops, cells, weight)}
+        additions["exact"] = extras.exact_matches(ops, rows, columns), weight
     else:
-        additions = [("matrix", cells, weight)]
+        additions = {"matrix": (cells, weight)}
     if layout.grouped or layout.maybe_rows:
         notes = [ops.flat(cells)[:1] * 0 + Note.GROUPED] if layout.grouped else []
         notes += [_indicator_note(ops, spec, truth, pred)] if layout.maybe_rows else []
-        additions.append(("notes", reduce(ops.join, notes), None))
+        additions["notes"] = reduce(ops.join, notes), None
     if not spec.needs_scores:
         return Located(additions, None, rows, columns)
 
     sample = extras.Samples(ops, spec, layout, rows, columns, pred)
     if spec.top_k:
-        additions.append(("ranks", sample.rank_cells(), weight))
+        additions["ranks"] = sample.rank_cells(), weight
     if spec.curves:
-        additions.append(extras.per_sample(ops, "curves", sample.curve_cells(), weight))
+        additions["curves"] = extras.per_sample(ops, sample.curve_cells(), weight)
     return Located(additions, sample.kept(weight) if spec.keep_predictions else None, rows, columns)
 
 

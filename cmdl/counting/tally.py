@@ -19,7 +19,7 @@ from cmdl.counting.counts import (
 )
 from cmdl.counting.inputs import id_array
 from cmdl.counting.layout import Batch, Layout
-from cmdl.counting.rules import Addition
+from cmdl.counting.rules import Additions
 from cmdl.counting.spec import Spec
 from cmdl.errors import CmdlError
 
@@ -123,10 +123,10 @@ class Tally:
         self._kept_count = start.kept["truth"].size if start.kept else 0
         self._has_ids = {"id" in start.kept} if start.kept else set()
 
-    def add(self, additions: list[Addition], kept: Columns | None = None) -> None:
+    def add(self, additions: Additions, kept: Columns | None = None) -> None:
         if kept is not None:
             self._kept.append(compact_columns(kept))
-        for name, positions, weights in additions:
+        for name, (positions, weights) in additions.items():
             key = name, weights is not None
             table = self._tables.get(key)
             if table is None:
