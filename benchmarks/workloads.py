@@ -170,9 +170,11 @@ VARIANTS = [
     of_scores(128, 10, note=", forward", call="forward", peers=torchmetrics_only),
     of_scores(256, 1000, note=", forward", call="forward", peers=torchmetrics_only),
     of_scores(128, 10, note=", core", call="core"),
+    of_scores(256, 32, note=", core", call="core"),
     of_scores(256, 100, note=", core", call="core"),
     of_scores(256, 1000, note=", core", call="core"),
     Workload("256 labels, core", 10, labels(256), 2, label_peers, call="core"),
+    Workload("4,096 labels, core", 10, labels(4096), 2, label_peers, call="core"),
 ]
 FEATURES = [
     of_scores(128, 10, note=", top-5", **TOP_5),

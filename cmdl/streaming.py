@@ -7,6 +7,7 @@ import numpy as np
 
 from cmdl.classes import Name, listing
 from cmdl.counting import faults, inputs
+from cmdl.counting.backlog import Backlog
 from cmdl.counting.counts import NOTHING, Counts, merge
 from cmdl.counting.layout import Batch, Layout, read_layout
 from cmdl.counting.numpy_ops import NUMPY
@@ -24,7 +25,9 @@ from cmdl.scoring.single_label import ClassScores
 class Streaming:
     """Counts that grow by the batch. `spec`, `counted` and `scoring` are for cmdl's own use."""
 
-    _layout: Layout  # of the latest batch, whose shapes and dtypes are in _form
+    # Both are for batches like the latest, whose shapes and dtypes are in _form.
+    _layout: Layout
+    _backlog: Backlog
 
     def _start(self, spec: Spec, counts: Counts = NOTHING) -> None:
         self.spec = spec
@@ -47,6 +50,7 @@ class Streaming:
 
     @property
     def counted(self) -> Counts:
+        self._catch_up()
         return self._tally.read()
 
     @property
@@ -63,16 +67,31 @@ class Streaming:
         return self.holding(self.spec, self.counted)
 
     def _count(self, y_true: Any, y_pred: Any, sample_weight: Any, ids: Any = None) -> None:
-        """Check the whole batch first, so that an error leaves the counts as they were."""
         spec = self.spec
         if type(y_pred) is not np.ndarray or type(y_true) is not np.ndarray:
             y_true, y_pred = (inputs.in_class_order(side, spec) for side in (y_true, y_pred))
         weight = None if sample_weight is None else inputs.to_numpy(sample_weight)
-        given = Batch(inputs.to_numpy(y_true), inputs.to_numpy(y_pred), weight)
-        if not (given.pred.size or given.truth.size):
+        truth, pred = inputs.to_numpy(y_true), inputs.to_numpy(y_pred)
+        if not (pred.size or truth.size):
             return
-        batch, layout = self._read(given)
-        found, unanswered = [], False
+        self._scoring = None
+        form = truth.shape, truth.dtype, pred.shape, pred.dtype, weight is None or weight.shape
+        repeated = form == self._form
+        if repeated and ids is None and self._backlog.accept(truth, pred):
+            return
+        self._catch_up()
+        given = Batch(truth, pred, weight)
+        batch, layout = (given, self._layout) if repeated else self._read(given, form)
+        self._add(batch, layout, given, ids)
+
+    def _catch_up(self) -> None:
+        if self._form is not None and self._backlog.batches:
+            batch = self._backlog.take()
+            self._add(batch, self._layout, batch, None)
+
+    def _add(self, batch: Batch, layout: Layout, given: Batch, ids: Any) -> None:
+        """Check the whole batch first, so that an error leaves the counts as they were."""
+        spec, found, unanswered = self.spec, [], False
         for piece in pieces(spec, layout, batch):
             additions, kept, rows, columns = locate(NUMPY, spec, layout, piece)
             source = piece if batch is given else given
@@ -88,17 +107,13 @@ class Streaming:
             )
         for additions, kept in found:
             self._tally.add(additions, kept)
-        self._scoring = None
         if unanswered and not self._warned:
             self._warned = True
             faults.warn_of_unanswered()
 
-    def _read(self, batch: Batch) -> tuple[Batch, Layout]:
+    def _read(self, batch: Batch, form: tuple[Any, ...]) -> tuple[Batch, Layout]:
         """The batch with positions in place of class names, and what it means."""
-        truth, pred, weight, _ = batch
-        form = truth.shape, truth.dtype, pred.shape, pred.dtype, weight is None or weight.shape
-        if form == self._form:
-            return batch, self._layout
+        truth, pred = batch[:2]
         texts = inputs.is_text(truth), inputs.is_text(pred)
         if texts[0]:
             batch = batch._replace(truth=inputs.positions_of(truth, self.spec, truth=True))
@@ -112,6 +127,7 @@ class Streaming:
                 batch = batch._replace(pred=inputs.positions_of(pred, self.spec, truth=False))
         elif not any(texts):
             self._form, self._layout = form, layout
+            self._backlog = Backlog(self.spec, layout, batch)
         return batch, layout
 
     def __add__(self, other: Self) -> Self:

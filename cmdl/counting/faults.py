@@ -52,7 +52,8 @@ def check_codes(
 ) -> bool:
     """Raise for the first fault, with its value if given the batch. Say if any is unanswered."""
     answers = spec.answers
-    if not rows.size or max(rows.item(rows.argmax()), columns.item(columns.argmax())) < answers:
+    truth, pred = (None, None) if batch is None else batch[:2]
+    if _all_answers(rows, truth, answers) and _all_answers(columns, pred, answers):
         return False
     counted = rows != answers + Row.LEFT_OUT
     faulty = counted & ((rows >= answers) | (columns > answers + Column.UNANSWERED))
@@ -60,12 +61,17 @@ def check_codes(
         return bool(np.count_nonzero(counted & (columns == answers + Column.UNANSWERED)))
     at = faulty.argmax()
     in_truth = rows.flat[at] >= answers
-    values = None if batch is None else batch.truth if in_truth else batch.pred
+    values = truth if in_truth else pred
     in_step = values is not None and values.size == rows.size and spec.class_axis is None
     code = (rows if in_truth else columns).flat[at] - answers
     raise error(
         code, in_truth, answers, values.flat[at] if values is not None and in_step else None
     )
+
+
+def _all_answers(codes: NDArray[Any], given: NDArray[Any] | None, answers: int) -> bool:
+    """The rules hand back the very array that they were given only if they found it in range."""
+    return codes is given or not codes.size or codes.item(codes.argmax()) < answers
 
 
 def error(code: int, in_truth: bool, answers: int, value: Any = None) -> CmdlError:
