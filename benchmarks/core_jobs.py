@@ -1,5 +1,6 @@
 """Whole jobs that need no framework."""
 
+import compileall
 import io
 import subprocess
 import sys
@@ -149,6 +150,8 @@ def file_report(path):
 
 
 def imports():
+    compileall.compile_dir(cmdl.__path__[0], quiet=1)  # as pip does on install, and did for NumPy
+
     def seconds(module):
         code = (
             f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
