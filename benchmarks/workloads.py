@@ -170,6 +170,7 @@ VARIANTS = [
     of_scores(128, 10, note=", forward", call="forward", peers=torchmetrics_only),
     of_scores(256, 1000, note=", forward", call="forward", peers=torchmetrics_only),
     of_scores(128, 10, note=", core", call="core"),
+    of_scores(128, 10, note=", core, ignore_index", call="core", change=padded, **IGNORING),
     of_scores(256, 32, note=", core", call="core"),
     of_scores(256, 100, note=", core", call="core"),
     of_scores(256, 1000, note=", core", call="core"),

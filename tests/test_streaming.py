@@ -64,6 +64,19 @@ def test_a_late_fault_raises_at_once_and_loses_nothing(side, value, message):
     assert np.array_equal(cm.counts, expected(truth, scores))
 
 
+@pytest.mark.parametrize("dtype", ["int64", "int8", "float32"])
+def test_ignored_labels_do_not_hide_a_fault(dtype):
+    truth, scores = batches(5)
+    truth = truth.astype(dtype)
+    truth[:, 0] = -100
+    cm = fed(truth, scores, ignore_index=-100)
+    bad = truth[0].copy()
+    bad[2] = 0.5 if dtype == "float32" else -1
+    with pytest.raises(CmdlError, match="A true label"):
+        cm.update(bad, scores[0])
+    assert np.array_equal(cm.counts, expected(truth[:, 1:].astype(int), scores[:, 1:]))
+
+
 def test_a_late_nan_warns_at_once():
     truth, scores = batches(5)
     cm = fed(truth, scores)

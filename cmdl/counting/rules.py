@@ -31,7 +31,7 @@ def locate(ops: Ops, spec: Spec, layout: Layout, batch: Batch) -> Located:
     if spec.multilabel:
         assert layout.axis is not None
         truth, pred = (ops.rows(side, layout.axis, spec.size) for side in (truth, pred))
-    rows = _truth_codes(ops, spec, layout, truth)
+    rows = truth_codes(ops, spec, layout, truth)
     columns = prediction_codes(ops, spec, layout, pred)
     if weight is not None or mask is not None:
         rows, weight = _weigh(ops, spec, rows, weight, mask)
@@ -59,7 +59,7 @@ def locate(ops: Ops, spec: Spec, layout: Layout, batch: Batch) -> Located:
     return Located(additions, sample.kept(weight) if spec.keep_predictions else None, rows, columns)
 
 
-def _truth_codes(ops: Ops, spec: Spec, layout: Layout, truth: Array) -> Array:
+def truth_codes(ops: Ops, spec: Spec, layout: Layout, truth: Array) -> Array:
     classes = spec.answers
     if layout.truth == "rows":
         labels = codes = _row_codes(ops, spec, layout, truth)
