@@ -14,7 +14,7 @@ from sklearn import metrics
 
 import cmdl
 from benchmarks.timing import at_least, at_most, duration, race, repeated, row, table
-from cmdl.scoring.intervals import RESAMPLES
+from cmdl.statistics.intervals import RESAMPLES
 
 
 def predictions(samples, classes, accuracy=0.8, seed=0):

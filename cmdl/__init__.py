@@ -1,26 +1,29 @@
 """One exact confusion matrix for every deep-learning framework.
 
 This is the core, which loads no framework. The adapters are `cmdl.keras`, `cmdl.torch`,
-`cmdl.lightning`, `cmdl.jax` and `cmdl.tensorflow`.
+`cmdl.lightning`, `cmdl.transformers`, `cmdl.jax` and `cmdl.tensorflow`.
+
+What these modules list in `__all__` is public, with every attribute that has no leading
+underscore. The sub-packages are cmdl's own layers, and may change in any release.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from cmdl.counting.spec import Options
-from cmdl.errors import CmdlError, CmdlWarning
-from cmdl.matrix import ConfusionMatrix
-from cmdl.multilabel import MultilabelConfusionMatrix
-from cmdl.predictions import Predictions
-from cmdl.reporting.report import Report
-from cmdl.version import __version__
+from cmdl.common.errors import CmdlError, CmdlWarning
+from cmdl.common.version import __version__
 
 if TYPE_CHECKING:
     from cmdl import trackers
     from cmdl.comparing.comparison import Comparison, compare
-    from cmdl.curves import Curves
-    from cmdl.reading import read_predictions
+    from cmdl.files.predictions import read_predictions
+    from cmdl.matrices.curves import Curves
+    from cmdl.matrices.matrix import ConfusionMatrix
+    from cmdl.matrices.multilabel import MultilabelConfusionMatrix
+    from cmdl.matrices.predictions import Predictions
+    from cmdl.rendering.report import Report
     from cmdl.runs.run import Run
+    from cmdl.tables.options import Options
 
 __all__ = [
     "CmdlError",
@@ -39,22 +42,29 @@ __all__ = [
     "trackers",
 ]
 
-_ON_FIRST_USE = {
+# Each is imported on first use, so that a program loads only the layers that it needs.
+_MODULE_OF = {
     "Comparison": "cmdl.comparing.comparison",
-    "compare": "cmdl.comparing.comparison",
-    "Curves": "cmdl.curves",
-    "read_predictions": "cmdl.reading",
+    "ConfusionMatrix": "cmdl.matrices.matrix",
+    "Curves": "cmdl.matrices.curves",
+    "MultilabelConfusionMatrix": "cmdl.matrices.multilabel",
+    "Options": "cmdl.tables.options",
+    "Predictions": "cmdl.matrices.predictions",
+    "Report": "cmdl.rendering.report",
     "Run": "cmdl.runs.run",
+    "compare": "cmdl.comparing.comparison",
+    "read_predictions": "cmdl.files.predictions",
 }
 
 if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         if name == "trackers":
             return import_module("cmdl.trackers")
-        if name not in _ON_FIRST_USE:
+        if name not in _MODULE_OF:
             raise AttributeError(f"module 'cmdl' has no attribute {name!r}")
-        return getattr(import_module(_ON_FIRST_USE[name]), name)
+        found = globals()[name] = getattr(import_module(_MODULE_OF[name]), name)
+        return found
 
     def __dir__() -> list[str]:
         return __all__

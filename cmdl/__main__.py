@@ -1,5 +1,5 @@
 import sys
 
-from cmdl.cli import main
+from cmdl.command_line.main import main
 
 sys.exit(main())

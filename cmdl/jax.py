@@ -1,6 +1,6 @@
 """Counting inside a custom JAX loop."""
 
-from cmdl.errors import needs_extra
+from cmdl.common.errors import needs_extra
 
 with needs_extra("jax"):
     from cmdl_jax.counter import ConfusionCounter

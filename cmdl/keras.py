@@ -1,6 +1,6 @@
 """The Keras callback."""
 
-from cmdl.errors import needs_extra
+from cmdl.common.errors import needs_extra
 
 with needs_extra("keras"):
     from cmdl_keras.callback import ConfusionMatrixCallback

@@ -1,6 +1,6 @@
 """The Lightning callback."""
 
-from cmdl.errors import needs_extra
+from cmdl.common.errors import needs_extra
 
 with needs_extra("lightning"):
     from cmdl_lightning.callback import ConfusionMatrixCallback

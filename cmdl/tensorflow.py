@@ -1,6 +1,6 @@
 """Counting inside a custom TensorFlow loop."""
 
-from cmdl.errors import needs_extra
+from cmdl.common.errors import needs_extra
 
 with needs_extra("tensorflow"):
     from cmdl_tensorflow.counter import ConfusionCounter

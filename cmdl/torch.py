@@ -1,6 +1,6 @@
 """The metric for PyTorch and Lightning."""
 
-from cmdl.errors import needs_extra
+from cmdl.common.errors import needs_extra
 
 with needs_extra("torch"):
     from cmdl_torch.metric import ConfusionMatrixMetric

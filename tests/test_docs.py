@@ -10,11 +10,11 @@ import pytest
 import torch
 
 import cmdl
-from cmdl.cli import main
-from cmdl.scoring.rates import ALIASES
+from cmdl.command_line.main import main
+from cmdl.statistics.rates import ALIASES
 from tests.helpers import ROOT
-from tests.keras_models import X, Y, mlp
-from tests.torch_models import loader
+from tests.adapters.keras.models import X, Y, mlp
+from tests.adapters.lightning.models import loader
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

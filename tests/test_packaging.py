@@ -94,9 +94,9 @@ class Missing:
         if name in {FRAMEWORKS}:
             raise ModuleNotFoundError(f"No module named {{name!r}}", name=name)
 sys.meta_path.insert(0, Missing())
-import cmdl.cli
+import cmdl.command_line.main
 cmdl.Run("log").record("val", cmdl.ConfusionMatrix.from_predictions([0, 1], [0, 0]))
-assert cmdl.cli.main(["compare", "log", "log", "--html", "page.html"]) == 0
+assert cmdl.command_line.main.main(["compare", "log", "log", "--html", "page.html"]) == 0
 for extra in {FRAMEWORKS[:5]}:
     try:
         importlib.import_module(f"cmdl.{{extra}}")

@@ -5,10 +5,10 @@ from typing import Any, Self, Unpack
 
 import jax
 
-from cmdl.classes import ClassSpec
+from cmdl.common.names import ClassSpec
 from cmdl.counting.counts import merge
 from cmdl.counting.layout import Batch
-from cmdl.counting.spec import Options, Spec, check_weighted, make_loop_spec
+from cmdl.tables.spec import Options, Spec, check_weighted, make_loop_spec
 from cmdl.runs.recorder import checked_matrix
 from cmdl_jax import tables
 from cmdl_jax.ops import locate_arrays

@@ -6,7 +6,7 @@ import numpy as np
 
 from cmdl.counting.counts import Counts
 from cmdl.counting.rules import Additions
-from cmdl.counting.spec import Spec
+from cmdl.tables.spec import Spec
 from cmdl.counting.tally import Tally
 
 _AT_ONCE = 4  # waiting for XLA has a cost of its own

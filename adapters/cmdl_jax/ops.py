@@ -10,7 +10,7 @@ from jax import Array
 from cmdl.counting.layout import Batch, read_layout
 from cmdl.counting.ops import Ops
 from cmdl.counting.rules import Located, locate
-from cmdl.counting.spec import Spec
+from cmdl.tables.spec import Spec
 
 _FOLDS = 8
 

@@ -14,7 +14,7 @@ from jax import Array
 from cmdl.counting.cells import Cells
 from cmdl.counting.counts import Counts
 from cmdl.counting.rules import Located
-from cmdl.counting.spec import Spec
+from cmdl.tables.spec import Spec
 
 Table: TypeAlias = tuple[Array, Array]
 Tables: TypeAlias = dict[str, Table]

@@ -7,16 +7,16 @@ from typing import Any, Unpack
 import keras
 import numpy as np
 
-from cmdl.classes import ClassSpec, class_names
+from cmdl.common.names import ClassSpec, class_names
 from cmdl.counting.codes import Note
 from cmdl.counting.counts import Counts
-from cmdl.counting.inputs import id_array
-from cmdl.counting.spec import Options, make_spec
-from cmdl.errors import CmdlError, warn
+from cmdl.counting.intake.containers import id_array
+from cmdl.tables.spec import Options, make_spec
+from cmdl.common.errors import CmdlError, warn
 from cmdl.runs.record import Record, safe_name
 from cmdl.runs.recorder import Recorder, checked_matrix
 from cmdl.runs.run import Run
-from cmdl.trackers import TrackerSpec
+from cmdl.runs.trackers import TrackerSpec
 from cmdl_keras import internals
 from cmdl_keras.counter import Counter, counter_type
 from cmdl_keras.internals import Loop

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import keras
 
-from cmdl import limits
+from cmdl.common import limits
 from cmdl.counting.counts import Counts
-from cmdl.counting.spec import Spec
+from cmdl.tables.spec import Spec
 from cmdl_keras.internals import Loop, LossCall
 from cmdl_keras.outputs import Output
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import keras
 from keras.src.backend.common.masking import get_keras_mask
 
-from cmdl.errors import CmdlError
+from cmdl.common.errors import CmdlError
 
 UNSUPPORTED = (
     f"cmdl's callback needs Keras's own fit() or evaluate(), and may not support Keras "

@@ -13,7 +13,7 @@ from jax.experimental import multihost_utils
 from cmdl.counting.counts import Counts, compact_columns, join_columns, merge
 from cmdl.counting.layout import Batch
 from cmdl.counting.rules import Additions
-from cmdl.counting.spec import Spec
+from cmdl.tables.spec import Spec
 from cmdl_jax import tables
 from cmdl_jax.host import HostTables
 from cmdl_jax.ops import locate_arrays

@@ -10,8 +10,8 @@ import tensorflow as tf
 
 from cmdl.counting.counts import Columns, Counts, compact_columns, reorder
 from cmdl.counting.rules import Additions
-from cmdl.counting.spec import Spec
-from cmdl.errors import CmdlError
+from cmdl.tables.spec import Spec
+from cmdl.common.errors import CmdlError
 from cmdl_keras import internals
 from cmdl_keras.counter import USE_TORCH, Counter
 from cmdl_keras.internals import LossCall

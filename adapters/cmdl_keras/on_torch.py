@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from cmdl.counting.counts import Counts
-from cmdl.counting.spec import Spec
-from cmdl.errors import CmdlError
+from cmdl.tables.spec import Spec
+from cmdl.common.errors import CmdlError
 from cmdl_keras.counter import Counter
 from cmdl_keras.internals import Loop, LossCall, only_call
 from cmdl_keras.outputs import Output

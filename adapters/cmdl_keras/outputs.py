@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import keras
 
-from cmdl.classes import listing
+from cmdl.common.names import listing
 from cmdl.counting.layout import Batch
-from cmdl.counting.spec import Options, Spec, several
-from cmdl.errors import CmdlError
+from cmdl.tables.spec import Options, Spec, several
+from cmdl.common.errors import CmdlError
 from cmdl_keras.internals import LossCall, last_activation, logits_behind, loss_settings
 
 _NESTED = (dict, list, tuple)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cmdl.counting.counts import NOTHING, Counts, merge
-from cmdl.errors import CmdlError
+from cmdl.common.errors import CmdlError
 from cmdl_keras import internals
 from cmdl_keras.counter import Counter
 from cmdl_keras.internals import Loop, OneStep

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import Any
 
-from cmdl.errors import CmdlError, warn
+from cmdl.common.errors import CmdlError, warn
 from cmdl.runs.record import Record, safe_name
 from cmdl.runs.recorder import Recorder, checked_matrix
 from cmdl.runs.run import Run

@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from cmdl.errors import survive
-from cmdl.trackers import MLflow, TensorBoard, Tracker, WandB
+from cmdl.common.errors import survive
+from cmdl.runs.trackers import MLflow, TensorBoard, Tracker, WandB
 
 
 def trackers_for(trainer: Any) -> list[Tracker]:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from cmdl.classes import listing
+from cmdl.common.names import listing
 from cmdl.counting.counts import Counts, merge
-from cmdl.counting.spec import Spec
-from cmdl.errors import CmdlError
+from cmdl.tables.spec import Spec
+from cmdl.common.errors import CmdlError
 from cmdl_torch import state
 from cmdl_torch.distributed import sum_over_ranks, warn_if_replicated
 from cmdl_torch.lightning_step import stage_shares

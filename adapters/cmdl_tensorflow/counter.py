@@ -4,9 +4,9 @@ from typing import Any, Unpack
 
 import tensorflow as tf
 
-from cmdl.classes import ClassSpec
+from cmdl.common.names import ClassSpec
 from cmdl.counting.layout import Batch
-from cmdl.counting.spec import Options, check_weighted, make_loop_spec
+from cmdl.tables.spec import Options, check_weighted, make_loop_spec
 from cmdl.runs.recorder import checked_matrix
 from cmdl_tensorflow.ops import locate_tensors
 from cmdl_tensorflow.tables import Tables

@@ -7,8 +7,8 @@ import tensorflow as tf
 from cmdl.counting.layout import Batch, read_layout
 from cmdl.counting.ops import Array, Ops, Shape
 from cmdl.counting.rules import Located, locate
-from cmdl.counting.spec import Spec
-from cmdl.errors import CmdlError
+from cmdl.tables.spec import Spec
+from cmdl.common.errors import CmdlError
 
 
 class TensorFlowOps(Ops):

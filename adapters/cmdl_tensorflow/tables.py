@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cmdl.counting.cells import Cells
 from cmdl.counting.counts import Counts
 from cmdl.counting.rules import Additions
-from cmdl.counting.spec import Spec
+from cmdl.tables.spec import Spec
 
 _SLICE = 2**21
 

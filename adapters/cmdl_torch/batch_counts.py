@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from cmdl.counting.rules import Addition
-from cmdl.counting.spec import Spec
+from cmdl.tables.spec import Spec
 
 
 def batch_counts(spec: Spec, additions: list[Addition]) -> Tensor:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from cmdl.counting.cells import Cells
 from cmdl.counting.counts import Columns, Counts, join_columns, reorder
-from cmdl.counting.spec import Spec
+from cmdl.tables.spec import Spec
 from cmdl.counting.tally import may_be_dense
-from cmdl.errors import warn
+from cmdl.common.errors import warn
 from cmdl_torch.tally import TorchTally
 
 

@@ -9,11 +9,11 @@ from torch import Tensor
 from torch.compiler import is_compiling
 from torchmetrics import Metric
 
-from cmdl.classes import ClassSpec
+from cmdl.common.names import ClassSpec
 from cmdl.counting.counts import Counts
 from cmdl.counting.rules import Addition
-from cmdl.counting.spec import Options, make_spec
-from cmdl.errors import CmdlError
+from cmdl.tables.spec import Options, make_spec
+from cmdl.common.errors import CmdlError
 from cmdl.runs.recorder import checked_matrix
 from cmdl_torch import compiled, lightning_step, state
 from cmdl_torch.batch_counts import batch_counts

@@ -7,8 +7,8 @@ import torch
 from torchmetrics import Metric
 
 from cmdl.counting.counts import NOTHING
-from cmdl.errors import CmdlError
-from cmdl.multilabel import as_matrix
+from cmdl.common.errors import CmdlError
+from cmdl.matrices.multilabel import as_matrix
 from cmdl_torch import lightning_step
 
 

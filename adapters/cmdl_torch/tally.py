@@ -16,13 +16,13 @@ from torch import Tensor
 
 from cmdl.counting.codes import Note
 from cmdl.counting.counts import NOTHING, Counts
-from cmdl.counting.inputs import id_array
+from cmdl.counting.intake.containers import id_array
 from cmdl.counting.layout import Batch, Layout, read_layout
 from cmdl.counting.ops import Ops
 from cmdl.counting.rules import Addition, locate, prediction_codes
-from cmdl.counting.spec import Spec
+from cmdl.tables.spec import Spec
 from cmdl.counting.tally import Tally, pieces
-from cmdl.errors import CmdlError
+from cmdl.common.errors import CmdlError
 from cmdl_torch.device_tables import DeviceTables
 from cmdl_torch.ops import HOST, TORCH
 from cmdl_torch.padding import Padding, Share

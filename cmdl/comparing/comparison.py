@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cmdl.classes import Name
+from cmdl.common.names import Name
 from cmdl.comparing import verdict
 from cmdl.comparing.sides import Side, line_up
 from cmdl.comparing.sources import LONE_SPLIT, Group, Source, open_group
-from cmdl.errors import CmdlError
-from cmdl.predictions import Predictions
-from cmdl.reporting.document import Block, Bullets, Document, Printable, json_ready
+from cmdl.common.errors import CmdlError
+from cmdl.matrices.predictions import Predictions
+from cmdl.rendering.document import Block, Bullets, Document, Printable, json_ready
 from cmdl.runs.run import Epoch
-from cmdl.scoring.rates import lower_is_better
-from cmdl.scoring.scores import headline_scores, needs_option, optional_scores
+from cmdl.statistics.rates import lower_is_better
+from cmdl.statistics.scores import headline_scores, needs_option, optional_scores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from cmdl.comparing.evidence import Evidence
-    from cmdl.page import Page
+    from cmdl.rendering.page import Page
 
 _MOST_PRINTED_CLASSES = 30
 
@@ -184,12 +184,12 @@ class Comparison(Printable):
 
     def plot(self) -> "Figure":
         """Both heatmaps, their difference, and the score by epoch."""
-        from cmdl.plots.comparison import plot_comparison
+        from cmdl.comparing.plots import plot_comparison
 
         return plot_comparison(self)
 
     def page(self, *, inputs: Any = None) -> "Page":
         """One self-contained HTML page. `inputs` are the samples' images or texts."""
-        from cmdl.page import comparison_page
+        from cmdl.rendering.page import comparison_page
 
         return comparison_page(self, inputs)

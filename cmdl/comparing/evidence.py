@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from cmdl.comparing import significance
 from cmdl.comparing.pairing import JointCounts, Pairs, pair
 from cmdl.comparing.sides import Side
-from cmdl.scoring import intervals
-from cmdl.scoring.intervals import Interval
-from cmdl.scoring.scores import needs_option, split_name
+from cmdl.statistics import intervals
+from cmdl.statistics.intervals import Interval
+from cmdl.statistics.scores import needs_option, split_name
 
 
 @dataclass(frozen=True)

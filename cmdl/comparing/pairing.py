@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from cmdl.counting.cells import Cells, sum_by
 from cmdl.counting.counts import Counts
-from cmdl.counting.spec import Spec
-from cmdl.predictions import Predictions
-from cmdl.scoring.intervals import in_rounds, redraw, resamples_for
-from cmdl.scoring.single_label import ClassScores
+from cmdl.tables.spec import Spec
+from cmdl.matrices.predictions import Predictions
+from cmdl.statistics.intervals import in_rounds, redraw, resamples_for
+from cmdl.statistics.single_label import ClassScores
 
 
 class Pairs(NamedTuple):

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cmdl import regrouping
-from cmdl.classes import Name, listing
+from cmdl.tables import regrouping
+from cmdl.common.names import Name, listing
 from cmdl.comparing.sources import LONE_SPLIT, Group
 from cmdl.counting.counts import Counts, merge
-from cmdl.counting.spec import Spec
-from cmdl.errors import CmdlError
-from cmdl.multilabel import as_matrix
+from cmdl.tables.spec import Spec
+from cmdl.common.errors import CmdlError
+from cmdl.matrices.multilabel import as_matrix
 from cmdl.runs.record import Record
 from cmdl.runs.run import Epoch, Run
-from cmdl.scoring.histograms import AREAS
-from cmdl.scoring.scores import needs_option
+from cmdl.statistics.histograms import AREAS
+from cmdl.statistics.scores import needs_option
 
 
 class Side:

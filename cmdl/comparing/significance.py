@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from cmdl.scoring.intervals import Interval
-from cmdl.scoring.rates import divide
+from cmdl.statistics.intervals import Interval
+from cmdl.statistics.rates import divide
 
 
 def mcnemar(fixed: Any, broken: Any) -> NDArray[np.float64]:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from cmdl.base import BaseMatrix
-from cmdl.errors import CmdlError
-from cmdl.reading import read_predictions
+from cmdl.matrices.base import BaseMatrix
+from cmdl.common.errors import CmdlError
+from cmdl.files.predictions import read_predictions
 from cmdl.runs.folder import runs_in
 from cmdl.runs.run import Run
 

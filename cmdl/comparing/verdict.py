@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cmdl.comparing.sides import Side
-from cmdl.reporting.document import DASH, Block, Table, amount, number, p_value, span
-from cmdl.scoring.rates import lower_is_better
+from cmdl.rendering.document import DASH, Block, Table, amount, number, p_value, span
+from cmdl.statistics.rates import lower_is_better
 
 if TYPE_CHECKING:
     from cmdl.comparing.comparison import Comparison

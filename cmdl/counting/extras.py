@@ -5,7 +5,7 @@ from functools import cached_property
 from cmdl.counting import probabilities, score_bins
 from cmdl.counting.layout import Layout
 from cmdl.counting.ops import Array, Ops
-from cmdl.counting.spec import Spec
+from cmdl.tables.spec import Spec
 
 
 def per_sample(ops: Ops, cells: Array, weight: Array | None) -> tuple[Array, Array | None]:

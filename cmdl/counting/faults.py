@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cmdl.classes import plain_name
+from cmdl.common.names import plain_name
 from cmdl.counting.codes import Column, Note, Row
 from cmdl.counting.counts import Counts
 from cmdl.counting.layout import Batch
-from cmdl.counting.spec import Spec
-from cmdl.errors import CmdlError, warn
+from cmdl.tables.spec import Spec
+from cmdl.common.errors import CmdlError, warn
 
 _SWAPPED = (
     "If these are scores, the arguments are swapped: the torch metric takes (preds, target), "

@@ -3,8 +3,8 @@
 from typing import Literal, NamedTuple
 
 from cmdl.counting.ops import Array, Ops, Shape
-from cmdl.counting.spec import Spec
-from cmdl.errors import CmdlError
+from cmdl.tables.spec import Spec
+from cmdl.common.errors import CmdlError
 
 _LARGEST_EXACT_LABEL = {"bfloat16": 256, "float16": 2048}
 

@@ -10,7 +10,7 @@ from cmdl.counting import extras, probabilities
 from cmdl.counting.codes import Column, Note, Row
 from cmdl.counting.layout import Batch, Layout
 from cmdl.counting.ops import Array, Ops
-from cmdl.counting.spec import Spec
+from cmdl.tables.spec import Spec
 
 ROUNDING = 1e-3  # how far a probability may stray outside [0, 1]
 

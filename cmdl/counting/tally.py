@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cmdl import limits
+from cmdl.common import limits
 from cmdl.counting.cells import EMPTY, Cells, joined
 from cmdl.counting.counts import (
     NOTHING,
@@ -17,11 +17,11 @@ from cmdl.counting.counts import (
     join_columns,
     merge,
 )
-from cmdl.counting.inputs import id_array
+from cmdl.counting.intake.containers import id_array
 from cmdl.counting.layout import Batch, Layout
 from cmdl.counting.rules import Additions
-from cmdl.counting.spec import Spec
-from cmdl.errors import CmdlError
+from cmdl.tables.spec import Spec
+from cmdl.common.errors import CmdlError
 
 _LARGEST_DENSE_TABLE = 2100**2  # 35 MB
 _FEWEST_ADDED, _FEWEST_SORTED = 2**12, 2**16

@@ -15,10 +15,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from cmdl.errors import CmdlError
+from cmdl.common.errors import CmdlError
 from cmdl.runs import record_file
 from cmdl.runs.record import Record, Renderings, safe_name
-from cmdl.version import __version__
+from cmdl.common.version import __version__
 
 FORMAT = 1
 _HEADER = "run.json"

@@ -5,7 +5,7 @@ import zlib
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from cmdl.reporting.report import Report
+from cmdl.rendering.report import Report
 
 _MOST_REPORTED = 1000
 
@@ -33,7 +33,7 @@ class Renderings:
 
     @cached_property
     def pictures(self) -> dict[str, bytes]:
-        from cmdl.plots.canvas import png
+        from cmdl.rendering.figures.canvas import png
 
         matrix = self.record.matrix
         pictures = {"heatmap": png(matrix.plot(title=self.record.title))}

@@ -6,15 +6,15 @@ from typing import Any
 
 from cmdl.counting import faults
 from cmdl.counting.counts import NOTHING, Counts
-from cmdl.counting.spec import Spec, several
-from cmdl.errors import CmdlError, survive
-from cmdl.multilabel import as_matrix
-from cmdl.reporting.document import printable
+from cmdl.tables.spec import Spec, several
+from cmdl.common.errors import CmdlError, survive
+from cmdl.matrices.multilabel import as_matrix
+from cmdl.rendering.document import printable
 from cmdl.runs.ranks import is_first_rank
 from cmdl.runs.record import Record
 from cmdl.runs.run import Run
-from cmdl.scoring.scores import headline_scores
-from cmdl.trackers import TrackerSpec
+from cmdl.statistics.scores import headline_scores
+from cmdl.runs.trackers import TrackerSpec
 
 _MOST_PRINTED = 100
 

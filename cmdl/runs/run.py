@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cmdl.base import BaseMatrix
-from cmdl.classes import Name, listing
-from cmdl.errors import CmdlError, survive
-from cmdl.predictions import Predictions
+from cmdl.matrices.base import BaseMatrix
+from cmdl.common.names import Name, listing
+from cmdl.common.errors import CmdlError, survive
+from cmdl.matrices.predictions import Predictions
 from cmdl.runs import folder
 from cmdl.runs.ranks import is_first_rank
 from cmdl.runs.record import Record, Renderings, safe_name
-from cmdl.scoring.rates import lower_is_better
-from cmdl.scoring.scores import headline_scores
-from cmdl.trackers import TrackerSpec, make_trackers
+from cmdl.statistics.rates import lower_is_better
+from cmdl.statistics.scores import headline_scores
+from cmdl.runs.trackers import TrackerSpec, make_trackers
 
 if TYPE_CHECKING:
-    from cmdl.page import Page
+    from cmdl.rendering.page import Page
 
 Epoch: TypeAlias = int | str  # a number, "last", "best" or "best:<score>"
 
@@ -202,7 +202,7 @@ class Run(Mapping[str, list[Any]]):
         self, *, split: str | None = None, epoch: Epoch = "last", inputs: Any = None
     ) -> "Page":
         """One self-contained HTML page, to `save()` or to show in a notebook."""
-        from cmdl.page import run_page
+        from cmdl.rendering.page import run_page
 
         return run_page(self, self.find(split, epoch), inputs)
 

@@ -6,7 +6,7 @@ import os
 import keras
 import numpy as np
 
-from tests.keras_models import (
+from tests.adapters.keras.models import (
     BACKEND,
     KERAS,
     SEVERAL_STEPS,

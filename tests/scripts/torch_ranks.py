@@ -15,7 +15,7 @@ from cmdl.lightning import ConfusionMatrixCallback
 from cmdl.torch import ConfusionMatrixMetric, UnpaddedSampler
 from tests.cases import CASES, for_torch
 from tests.helpers import classified, oracle
-from tests.torch_models import Echo, LogsItself, dataset, loader, trainer
+from tests.adapters.lightning.models import Echo, LogsItself, dataset, loader, trainer
 
 warnings.simplefilter("error", cmdl.CmdlWarning)
 dist.init_process_group("gloo", timeout=timedelta(seconds=60))

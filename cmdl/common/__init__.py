@@ -1,0 +1,1 @@
+"""What every layer shares: errors, limits, class names and progress."""

@@ -1,0 +1,1 @@
+"""The one door through which users' labels, scores and ids become arrays."""

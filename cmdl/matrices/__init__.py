@@ -1,0 +1,1 @@
+"""The public classes, which are thin over the layers before them."""

@@ -1,1 +1,0 @@
-"""From counts to scores. Every formula also takes a stack of tables, for resampling."""

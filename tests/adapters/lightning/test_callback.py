@@ -1,0 +1,245 @@
+import warnings
+from pathlib import Path
+
+import lightning
+import numpy as np
+import pytest
+import pytorch_lightning
+import torch
+from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+
+import cmdl
+from cmdl.lightning import ConfusionMatrixCallback
+from cmdl.torch import ConfusionMatrixMetric
+from tests.helpers import classified, oracle
+from tests.adapters.lightning.models import QUIET, Echo, LogsItself, Steps, loader, trainer
+
+TRUTH, LOGITS = classified(40, 3)
+EXPECTED = oracle(TRUTH, LOGITS.argmax(1), 3)
+TRAIN, VAL = loader(TRUTH, LOGITS), loader(TRUTH[:10], LOGITS[:10])
+RIGHT, WRONG = loader(TRUTH, TRUTH), loader(TRUTH, (TRUTH + 1) % 3)
+
+
+def totals(run):
+    return {split: [matrix.total for matrix in matrices] for split, matrices in run.items()}
+
+
+def test_fit_logs_saves_and_prints(capsys):
+    callback = ConfusionMatrixCallback(log_dir="log")
+    checkpoint = ModelCheckpoint("best", monitor="val_macro_f1", mode="max")
+    stop = EarlyStopping("val_accuracy", mode="max", patience=1)
+    fitter = trainer(stop, checkpoint, callback, max_epochs=9, enable_checkpointing=True)
+    module = Echo(phases=("train", "val"))
+    fitter.fit(module, TRAIN, VAL)
+
+    assert totals(cmdl.Run.load("log")) == {"val": [10, 10], "train": [40, 40]}
+    assert np.array_equal(callback.run["train"][-1].counts, EXPECTED)
+    assert checkpoint.best_model_score == pytest.approx(callback.run["val"][0].score("macro_f1"))
+    assert fitter.callback_metrics["train_accuracy"] == pytest.approx(EXPECTED.trace() / 40)
+    assert str(callback.run["val"][-1].report()) in capsys.readouterr().out
+    saved = torch.load(checkpoint.best_model_path, weights_only=True)
+    assert list(saved["state_dict"]) == ["weight"]
+
+
+def test_validate_then_fit_then_test():
+    callback, module = ConfusionMatrixCallback(scores="mcc"), Echo()
+    fitter = trainer(callback, val_check_interval=2)
+    assert list(fitter.validate(module, VAL)[0]) == ["val_mcc"]
+    fitter.fit(module, TRAIN, VAL)
+    assert module.confusion.matrix().total == 10
+    assert fitter.test(module, TRAIN)[0]["test_mcc"] == pytest.approx(callback.run["test"][0].mcc)
+    assert totals(callback.run) == {"val": [10, 10, 10], "test": [40]}
+    assert [record.step for record in callback.run.records("val")] == [0, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("loaders", "names"), [([RIGHT, WRONG], "01"), ({"a": RIGHT, "b": WRONG}, "ab")]
+)
+def test_several_loaders(loaders, names):
+    callback = ConfusionMatrixCallback()
+    fitter = trainer(callback)
+    fitter.fit(LogsItself(), TRAIN, loaders)
+    assert [callback.run[f"val_{name}"][0].accuracy for name in names] == [1, 0]
+    assert [fitter.callback_metrics[f"val_{name}_accuracy"] for name in names] == [1, 0]
+    assert [fitter.callback_metrics[f"val_own_accuracy/dataloader_idx_{at}"] for at in "01"] == [
+        1,
+        0,
+    ]
+
+
+def test_several_metrics():
+    class Heads(Echo):
+        def __init__(self):
+            super().__init__()
+            self.heads = torch.nn.ModuleDict({"coarse": ConfusionMatrixMetric(2)})
+            self.train_confusion = ConfusionMatrixMetric(3)
+
+        def count(self, phase, batch):
+            if phase == "train":
+                self.train_confusion.update(*batch)
+            else:
+                self.confusion.update(*batch)
+                self.heads["coarse"].update(batch[1] > 0, batch[1] > 0)
+
+    callback = ConfusionMatrixCallback(scores=["accuracy", "recall"])
+    fitter = trainer(callback)
+    fitter.fit(Heads(), TRAIN, VAL)
+    assert totals(callback.run) == {"val_confusion": [10], "val_heads_coarse": [10], "train": [40]}
+    assert fitter.callback_metrics["val_heads_coarse_recall"] == 1
+
+
+def test_a_module_may_read_and_reset_as_it_would_with_torchmetrics():
+    class Manual(Echo):
+        def on_validation_epoch_end(self):
+            self.seen = self.confusion.compute().sum()
+            self.confusion.reset()
+
+    callback, module = ConfusionMatrixCallback(), Manual(phases=("train", "val"))
+    trainer(callback, val_check_interval=2).fit(module, TRAIN, VAL)
+    assert (module.seen, totals(callback.run)) == (10, {"val": [10, 10], "train": [40]})
+
+
+def test_scores_go_to_self_log_without_the_callback():
+    fitter = trainer(max_epochs=2)
+    fitter.fit(LogsItself(), TRAIN, TRAIN)
+    assert fitter.callback_metrics["val_own_accuracy"] == pytest.approx(EXPECTED.trace() / 40)
+    with pytest.raises(cmdl.CmdlError, match="would mix"):
+        trainer().validate(LogsItself(), [RIGHT, WRONG])
+    with pytest.raises(cmdl.CmdlError, match="would mix"):
+        trainer().fit(LogsItself(phases=("train", "val")), TRAIN, VAL)
+
+
+def test_bf16_true_does_not_stall():
+    callback = ConfusionMatrixCallback()
+    trainer(callback, precision="bf16-true").test(
+        Echo(), loader(np.zeros(999, int), np.eye(3)[[0] * 999], 100)
+    )
+    assert callback.run["test"][0].counts[0, 0] == 999
+
+
+class Crash(lightning.Callback):
+    def __init__(self, step):
+        self.step = step
+
+    def on_train_batch_start(self, trainer, *rest):
+        if trainer.global_step == self.step:
+            raise RuntimeError("crash")
+
+
+@pytest.mark.parametrize("step", [5, 7, 10])
+def test_resuming(step):
+    """From the end of an epoch of five steps, and from its middle."""
+    saver = ModelCheckpoint("saved", "{step}", every_n_train_steps=1, save_top_k=-1)
+    fitter = trainer(
+        ConfusionMatrixCallback("log"), saver, Crash(12), max_epochs=3, enable_checkpointing=True
+    )
+    with pytest.raises(RuntimeError, match="crash"):
+        fitter.fit(Echo(phases=("train", "val")), TRAIN, VAL)
+    torch.load(f"saved/step={step}.ckpt", weights_only=True)
+    fitter = trainer(ConfusionMatrixCallback("log"), max_epochs=3)
+    fitter.fit(Echo(phases=("train", "val")), TRAIN, VAL, ckpt_path=f"saved/step={step}.ckpt")
+    run = cmdl.Run.load("log")
+    assert totals(run) == {"val": [10] * 3, "train": [40] * 3}
+    assert [record.epoch for record in run.records("val")] == [0, 1, 2]
+
+
+def test_a_second_fit_starts_a_new_run():
+    callback = ConfusionMatrixCallback("log")
+    trainer(callback, max_epochs=2).fit(Echo(), TRAIN, VAL)
+    trainer(callback).fit(Echo(), TRAIN, TRAIN)
+    assert [totals(cmdl.Run.load(path)) for path in ("log/run-001", "log")] == [
+        {"val": [10, 10]},
+        {"val": [40]},
+    ]
+
+
+def test_the_other_import_name():
+    class Other(Steps, pytorch_lightning.LightningModule):
+        pass
+
+    callback = ConfusionMatrixCallback()
+    pytorch_lightning.Trainer(callbacks=[callback], max_epochs=1, **QUIET).fit(
+        Other(), TRAIN, TRAIN
+    )
+    assert np.array_equal(callback.run["val"][0].counts, EXPECTED)
+
+
+def test_a_compiled_module():
+    torch.compiler.reset()
+    callback = ConfusionMatrixCallback()
+    trainer(callback).fit(torch.compile(Echo(), backend="aot_eager"), TRAIN, TRAIN)
+    assert np.array_equal(callback.run["val"][0].counts, EXPECTED)
+
+
+def test_mistakes_in_the_setup_fail_early():
+    with pytest.raises(cmdl.CmdlError, match="no score"):
+        trainer(ConfusionMatrixCallback(scores="macro_f")).fit(Echo(), TRAIN, VAL)
+    module = Echo()
+    del module.confusion
+    with pytest.raises(cmdl.CmdlError, match="no ConfusionMatrixMetric"):
+        trainer(ConfusionMatrixCallback()).validate(module, VAL)
+
+
+def test_an_unusable_folder_does_not_end_training():
+    Path("file").touch()
+    callback = ConfusionMatrixCallback("file/log")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        trainer(callback, max_epochs=2).fit(Echo(), TRAIN, VAL)
+    assert sum("could not save" in str(each.message) for each in caught) == 2
+    assert totals(callback.run) == {"val": [10, 10]}
+
+
+@pytest.mark.parametrize("hook", ["on_validation_batch_end", "on_validation_epoch_end"])
+def test_a_key_that_the_module_logs_stays_its_own(hook):
+    module, fitter = Echo(), trainer(ConfusionMatrixCallback(), max_epochs=2)
+    setattr(module, hook, lambda *args: module.log("val_accuracy", 0.125, prog_bar=True))
+    fitter.fit(module, TRAIN, RIGHT)
+    assert [fitter.callback_metrics[f"val_{name}"] for name in ("accuracy", "macro_f1")] == [
+        0.125,
+        1,
+    ]
+    (result,) = fitter.validate(module, RIGHT)
+    assert (result["val_accuracy"], result["val_macro_f1"]) == (0.125, 1)
+
+
+def test_counts_do_not_leak_into_a_trainer_without_the_callback():
+    module = LogsItself()
+    trainer(ConfusionMatrixCallback()).fit(module, TRAIN, RIGHT)
+    assert trainer().test(module, WRONG)[0]["test_own_accuracy"] == 0
+
+
+def test_a_score_cannot_be_logged_per_step():
+    module = Echo(phases=("train",))
+    module.on_train_batch_end = lambda *args: module.log("acc", module.confusion.score("accuracy"))
+    with pytest.raises(cmdl.CmdlError, match="on_epoch=True"):
+        trainer().fit(module, TRAIN, VAL)
+
+
+def test_resuming_continues_the_checkpoints_own_run():
+    first = trainer(ConfusionMatrixCallback("log"), max_epochs=2)
+    first.fit(Echo(), TRAIN, RIGHT)
+    first.save_checkpoint("first.ckpt")
+    trainer(ConfusionMatrixCallback("log"), max_epochs=2).fit(Echo(), TRAIN, WRONG)
+    trainer(ConfusionMatrixCallback("log"), max_epochs=3).fit(
+        Echo(), TRAIN, RIGHT, ckpt_path="first.ckpt"
+    )
+    assert cmdl.Run.load("log").history("accuracy").tolist() == [1, 1, 1]
+
+
+def test_a_checkpoint_saved_on_an_exception_has_the_counts():
+    saver, callback = (
+        lightning.pytorch.callbacks.OnExceptionCheckpoint("saved"),
+        ConfusionMatrixCallback(),
+    )
+    with pytest.raises(RuntimeError, match="crash"):
+        trainer(ConfusionMatrixCallback(), Crash(3), saver, enable_checkpointing=True).fit(
+            Echo(phases=("train",)), TRAIN, VAL
+        )
+    trainer(callback).fit(Echo(phases=("train",)), TRAIN, VAL, ckpt_path=saver.ckpt_path)
+    assert totals(callback.run) == {"train": [40]}
+
+
+def test_a_metric_that_no_step_updates_gets_a_warning():
+    with pytest.warns(cmdl.CmdlWarning, match="No metric was updated"):
+        trainer(ConfusionMatrixCallback()).fit(Echo(phases=()), TRAIN, VAL)

@@ -1,0 +1,253 @@
+import copy
+import io
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+import torch
+import torchmetrics
+from sklearn.metrics import confusion_matrix
+from torch._dynamo.testing import CompileCounterWithBackend
+from torch._subclasses import FakeTensorMode
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import cmdl
+from cmdl.torch import ConfusionMatrixMetric
+from tests.helpers import classified, oracle
+from tests.adapters.test_cases import NotPlain
+
+TRUTH, LOGITS = map(torch.from_numpy, classified(60, 3))
+EXPECTED = torch.from_numpy(oracle(TRUTH, LOGITS.argmax(1), 3))
+ROUTES = pytest.mark.parametrize("kind", [torch.Tensor, NotPlain], ids=["host", "device"])
+FEATURES = [{}, {"top_k": 2, "curves": True, "keep_predictions": True, "from_logits": True}]
+
+
+def updated(**options):
+    metric = ConfusionMatrixMetric(3, **options)
+    metric.update(LOGITS, TRUTH)
+    return metric
+
+
+def test_it_is_a_torchmetrics_metric():
+    metric = updated()
+    assert isinstance(metric, torchmetrics.Metric)
+    assert torch.equal(
+        metric(LOGITS[:1], TRUTH[:1]), torch.from_numpy(oracle(TRUTH[:1], LOGITS[:1].argmax(1), 3))
+    )
+    assert (metric.compute().sum(), metric.compute().dtype, metric.update_count) == (
+        61,
+        torch.int64,
+        2,
+    )
+    metric.merge_state(updated())
+    assert metric.matrix().total == 121
+    metric.reset()
+    assert not metric.compute().any()
+
+
+@ROUTES
+@pytest.mark.parametrize("copies", [0, 1, 3000])
+def test_a_call_returns_its_own_batch_and_keeps_the_order(kind, copies):
+    metric = ConfusionMatrixMetric(3, keep_predictions=True)
+    metric.update(LOGITS[:5].as_subclass(kind), TRUTH[:5].as_subclass(kind))
+    logits, truth = LOGITS.repeat(copies, 1), TRUTH.repeat(copies)
+    own = metric(logits.as_subclass(kind), truth.as_subclass(kind))
+    assert (own.dtype, own.tolist()) == (torch.int64, (EXPECTED * copies).tolist())
+    assert metric.matrix().predictions.truth.tolist() == [*TRUTH[:5], *truth.tolist()]
+
+
+@ROUTES
+@pytest.mark.parametrize("classes", [3, 500, 3000])
+def test_the_callers_tensors_can_be_reused(kind, classes):
+    metric = ConfusionMatrixMetric(classes, keep_predictions=classes > 500)
+    logits, truth = (
+        torch.zeros(600, classes, requires_grad=True),
+        torch.zeros(600, dtype=torch.long),
+    )
+    weight = torch.ones(600, dtype=torch.float64)
+    metric.update(*(x.as_subclass(kind) for x in (logits, truth, weight)))
+    logits.data[:, 1], truth[:], weight[:] = 1, 2, 5
+    assert [part.tolist() for part in metric.matrix().cells()] == [[0], [0], [600]]
+
+
+@ROUTES
+@pytest.mark.parametrize("grid", [(), (4,)])
+@pytest.mark.parametrize("classes", [3, 100, 3000])
+def test_a_queue_that_fills_many_times_loses_nothing(kind, classes, grid):
+    generator = torch.Generator().manual_seed(0)
+    metric, seen = ConfusionMatrixMetric(classes), []
+    for size in torch.randint(min(40_000 // classes, 3000), (300,), generator=generator).tolist():
+        logits = torch.randn(size, classes, *grid, generator=generator)
+        truth = torch.randint(classes, (size, *grid), generator=generator)
+        weight = torch.randint(3, truth.shape, generator=generator).double()
+        metric.update(*(x.as_subclass(kind) for x in (logits, truth, weight)))
+        seen.append([x.flatten().numpy() for x in (truth, logits.argmax(1), weight)])
+    truth, answer, weight = map(np.concatenate, zip(*seen, strict=True))
+    expected = confusion_matrix(truth, answer, labels=range(classes), sample_weight=weight)
+    assert np.array_equal(metric.matrix().counts, expected)
+
+
+@ROUTES
+def test_changing_shapes_types_and_modes(kind):
+    metric = ConfusionMatrixMetric(3)
+    logits, truth = LOGITS.as_subclass(kind), TRUTH.as_subclass(kind)
+    with torch.inference_mode():
+        metric.update(logits[:7], truth[:7])
+        metric.update(logits.argmax(1).repeat(5000), truth.repeat(5000))
+    metric.update(logits[7:].double(), truth[7:].int())
+    metric.update(logits.argmax(1).repeat(5000), truth.repeat(5000))
+    metric.update(logits[:0], truth[:0])
+    metric.update(logits.T[None], truth[None])
+    assert torch.equal(metric.compute(), EXPECTED * 10_002)
+
+
+def test_a_bad_label_raises_on_each_read_until_reset():
+    metric = updated()
+    metric.update(LOGITS[:1], torch.tensor([3]))
+    for read in metric.compute, metric.matrix:
+        with pytest.raises(cmdl.CmdlError, match="out of range"):
+            read()
+    metric.reset()
+    assert metric.matrix().total == 0
+
+
+def test_labels_that_half_precision_has_rounded_are_refused():
+    with pytest.raises(cmdl.CmdlError, match="integer labels"):
+        ConfusionMatrixMetric(300).update(torch.zeros(1, 300), torch.tensor([299.0]).bfloat16())
+
+
+def test_a_collection_keeps_its_members_apart():
+    members = {"low": ConfusionMatrixMetric(2, from_logits=False, threshold=0.2)}
+    members |= {"high": ConfusionMatrixMetric(2, from_logits=False, threshold=0.8)}
+    collection = torchmetrics.MetricCollection(
+        members | {"theirs": torchmetrics.Accuracy("binary")}
+    )
+    for score in 0.9, 0.5:
+        collection.update(torch.tensor([score]), torch.tensor([1]))
+    results = collection.clone().compute()
+    assert (results["low"][1].tolist(), results["high"][1].tolist()) == ([0, 2], [1, 1])
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_copies_are_independent(clone):
+    metric = updated()
+    metric.score("accuracy")
+    other = clone(metric)
+    torch.compile(other.update, backend="eager", fullgraph=True)(LOGITS, TRUTH)
+    assert torch.equal(other.compute(), 2 * metric.compute())
+    assert other.score("accuracy").parent is other
+
+
+def test_checkpoints_hold_nothing_unless_asked():
+    module = torch.nn.Sequential(updated()).to(torch.bfloat16)
+    assert not module.state_dict()
+    module[0].persistent(True)
+    torch.save(module.state_dict(), file := io.BytesIO())
+    fresh = torch.nn.Sequential(ConfusionMatrixMetric(3))
+    fresh.load_state_dict(torch.load(io.BytesIO(file.getvalue()), weights_only=True))
+    assert torch.equal(fresh[0].compute(), EXPECTED)
+
+
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+def test_twenty_compiled_steps_make_one_graph(backend):
+    torch.compiler.reset()
+    metric, compiles = ConfusionMatrixMetric(3), CompileCounterWithBackend(backend)
+
+    @torch.compile(fullgraph=True, backend=compiles)
+    def step(logits, truth):
+        metric.update(logits, truth)
+        metric.update(logits, truth)
+        return metric(logits, truth)
+
+    for _ in range(20):
+        assert torch.equal(step(LOGITS, TRUTH), EXPECTED)
+    assert compiles.frame_count == 1
+    assert torch.equal(metric.compute(), 60 * EXPECTED)
+
+
+@ROUTES
+def test_deterministic_mode(kind):
+    truth, logits = (torch.from_numpy(x).as_subclass(kind) for x in classified(2000, 1000))
+    metric = ConfusionMatrixMetric(1000)
+    torch.use_deterministic_algorithms(True)
+    try:
+        with Operations() as operations:
+            metric.update(logits, truth)
+            metric.tally.read()
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert operations.largest <= logits.numel()
+    assert np.array_equal(metric.matrix().counts, oracle(truth, logits.argmax(1), 1000))
+
+
+class Operations(TorchDispatchMode):
+    """Notes what would be a kernel launch on a GPU."""
+
+    def __init__(self):
+        super().__init__()
+        self.launched, self.largest = [], 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        result = operation(*args, **(kwargs or {}))
+        if not operation.is_view:
+            self.launched.append(operation)
+        if isinstance(result, torch.Tensor):
+            self.largest = max(self.largest, result.numel())
+        return result
+
+
+@pytest.mark.parametrize(
+    ("scores", "truth", "most"),
+    [
+        ((128, 10), (128,), 2.1),
+        ((4096, 10), (4096,), 2.1),
+        ((256, 10_000), (256,), 4.1),
+        ((2, 19, 512, 512), (2, 512, 512), 7),
+    ],
+)
+def test_an_update_launches_a_handful_of_kernels(scores, truth, most):
+    metric = ConfusionMatrixMetric(scores[1])
+    batch = torch.empty(scores, device="meta"), torch.empty(truth, dtype=torch.long, device="meta")
+    metric.update(*batch)
+    with Operations() as operations:
+        for _ in range(600):
+            metric.update(*batch)
+    assert len(operations.launched) / 600 <= most
+
+
+@pytest.mark.parametrize("options", FEATURES)
+@pytest.mark.parametrize(
+    "mode", [lambda: torch.device("meta"), FakeTensorMode], ids=["meta", "fake"]
+)
+def test_an_update_reads_nothing_back(mode, options):
+    """These tensors have no values, so any read would raise."""
+    metric = ConfusionMatrixMetric(10, ignore_index=255, **options)
+    with mode():
+        for size in 8, 50_000, 8:
+            batch = metric(
+                torch.empty(size, 10), torch.empty(size, dtype=torch.long), torch.empty(size)
+            )
+    assert batch.shape == (10, 10)
+    assert metric.device == batch.device  # it was never moved
+
+
+@ROUTES
+def test_memory_does_not_grow_with_the_batches(kind):
+    metric, labels = ConfusionMatrixMetric(21_841), torch.arange(20_000).as_subclass(kind)
+    tracemalloc.start()
+    peaks = []
+    for _ in range(3):
+        for _ in range(500):
+            metric.update(labels, labels)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+    tracemalloc.stop()
+    assert peaks[2] < 1.2 * peaks[0] < 100e6
+    assert metric.matrix().tp[19_999] == 1500
+
+
+def test_a_model_that_holds_it_can_be_scripted():
+    model = torch.nn.Linear(1, 1)
+    model.confusion = updated()
+    model.confusion.score("accuracy")
+    assert torch.jit.script(model)(torch.ones(1)) == model(torch.ones(1))
