@@ -1,0 +1,118 @@
+"""Matching named columns of scores to the classes."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from cmdl.common.errors import CmdlError
+from cmdl.common.names import Name, listing, plain_name
+from cmdl.counting.intake import frames
+from cmdl.counting.intake.containers import side_by_side, to_numpy
+from cmdl.counting.intake.labels import ClassLookup
+from cmdl.tables.arrays import Values
+
+
+def column_names(values: object) -> list[Name]:
+    """The names of the columns of a frame or the like. Other containers have none."""
+    frame = frames.as_frame(values)
+    if frame is not None:
+        return list(map(plain_name, frame.columns))
+    return list(map(plain_name, frames.named_columns(values) or ()))
+
+
+def to_table(values: object) -> Values:
+    """Like `to_numpy`, but mappings and records become columns too."""
+    if frames.as_frame(values) is None:
+        columns = frames.named_columns(values)
+        if columns is not None:
+            return side_by_side(list(columns.values()))
+    return to_numpy(values)
+
+
+def class_parts(names: Sequence[Name]) -> list[list[Name]]:
+    """The ways to read column names: whole, then without more and more of a shared wrapping.
+
+    "prob_cat" and "prob_dog" give "cat" and "dog", as do "P(cat)" and "P(dog)".
+    """
+    texts = [str(name) for name in names]
+    prefix = _shared_start(texts)
+    suffix = _shared_start([text[::-1] for text in texts])
+    readings: list[list[Name]] = [list(names)]
+    for start in _word_ends(prefix, texts):
+        for end in _word_ends(suffix, []):
+            parts = [text[start : len(text) - end] for text in texts]
+            if (start or end) and all(parts):
+                readings.append([number_or_text(part) for part in parts])
+    return readings
+
+
+def _shared_start(texts: Sequence[str]) -> str:
+    pairs = zip(min(texts, default=""), max(texts, default=""), strict=False)
+    return "".join(first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
+def _word_ends(shared: str, texts: Sequence[str]) -> list[int]:
+    """Where shared text may be cut: after a mark, or before the number of "p0" and "p1"."""
+    ends = [0] + [at + 1 for at, letter in enumerate(shared[:100]) if not letter.isalnum()]
+    stem = len(shared.rstrip("0123456789"))
+    if texts and stem not in ends and all(text[stem:].isdecimal() for text in texts):
+        ends.append(stem)
+    return ends
+
+
+def number_or_text(text: str) -> Name:
+    if text.isascii() and text.isdecimal() and len(text) < 19 and text == str(int(text)):
+        return int(text)
+    return text
+
+
+def column_order(names: Sequence[Name], lookup: ClassLookup) -> list[int] | None:
+    """For each class, its column. None if the names say nothing about the classes."""
+    count = len(lookup.classes)
+    if len(names) != count:
+        return None
+    readings = class_parts(names)
+    everyone = set(range(count))
+    matches = [[lookup.find_answer(part) for part in parts] for parts in readings]
+    for positions in matches:
+        if set(positions) == everyone:
+            return sorted(everyone, key=positions.__getitem__)  # type: ignore[arg-type]
+
+    for parts in readings:  # numbered columns beside named classes are positions
+        if set(parts) == everyone:
+            return sorted(everyone, key=parts.__getitem__)
+    for positions in matches:
+        if any(position not in (None, column) for column, position in enumerate(positions)):
+            raise CmdlError(
+                f"The columns {listing(names)} name only some of the classes "
+                f"{listing(lookup.classes)}, and in another order. Rename the columns, or pass "
+                "an array whose columns are in the order of the classes."
+            )
+    return None
+
+
+def check_numbering(values: object, order: Sequence[int]) -> None:
+    """pandas numbers columns that have no names, and those numbers may not be the classes."""
+    numbering = getattr(values, "columns", None)
+    is_default = (getattr(numbering, "start", None), getattr(numbering, "step", None)) == (0, 1)
+    if is_default and list(order) != sorted(order):
+        raise CmdlError(
+            "The columns are numbered from 0, and the classes are the same numbers in another "
+            "order. Pass an array whose columns are in the order of the classes."
+        )
+
+
+def class_of_single_score(values: object, lookup: ClassLookup) -> int | None:
+    """The class that a lone column of scores is named after, as "p_cat" is."""
+    series = frames.as_series(values)
+    names = column_names(values) if series is None else [series.name]
+    if len(names) != 1 or not isinstance(names[0], str):
+        return None
+    words = names[0].rstrip(")]")
+    starts = [0] + [at + 1 for at, letter in enumerate(words[:100]) if not letter.isalnum()]
+    for start in starts:
+        ending = words[start:]
+        is_negated = words[:start].casefold().rstrip("_- ").endswith(("not", "non", "no"))
+        position = lookup.find_answer(ending)
+        if position is not None and not is_negated and not ending.isdecimal():
+            return position
+    return None

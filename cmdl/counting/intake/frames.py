@@ -1,0 +1,105 @@
+"""Data frames and series of pandas, polars and Arrow, all seen through narwhals."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from cmdl.common.errors import CmdlError
+
+if TYPE_CHECKING:
+    import narwhals as nw
+
+Frame: TypeAlias = "nw.DataFrame[Any]"
+Series: TypeAlias = "nw.Series[Any]"
+
+_LIBRARIES = {"pandas", "polars", "pyarrow", "narwhals", "modin", "cudf"}
+
+
+def as_frame(values: object) -> "Frame | None":
+    """A data frame of any library, or None for anything else."""
+    if not (_is_from_a_frame_library(values) and hasattr(values, "columns")):
+        return None
+    import narwhals as nw
+
+    if nw.dependencies.is_polars_lazyframe(values):
+        raise CmdlError("A lazy frame holds no values yet. Call its collect() first.")
+    arrow = sys.modules.get("pyarrow")
+    if arrow and isinstance(values, arrow.RecordBatch):
+        values = arrow.table(values)
+    try:
+        frame = nw.from_native(values, pass_through=True)
+    except nw.exceptions.DuplicateError:
+        raise CmdlError("Two columns of the frame have one name. Give each its own.") from None
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def as_series(values: object) -> "Series | None":
+    """One column of any library, or None for anything else."""
+    if not _is_from_a_frame_library(values) or hasattr(values, "columns"):
+        return None
+    import narwhals as nw
+
+    # narwhals does not take the bare arrays that series are made of.
+    arrow, pandas = sys.modules.get("pyarrow"), sys.modules.get("pandas")
+    if arrow and isinstance(values, arrow.Array):
+        values = arrow.chunked_array([values])
+    elif pandas and isinstance(values, pandas.Index | pandas.api.extensions.ExtensionArray):
+        values = pandas.Series(values)
+    series = nw.from_native(values, allow_series=True, pass_through=True)
+    return series if isinstance(series, nw.Series) else None
+
+
+def _is_from_a_frame_library(values: object) -> bool:
+    """Asked first, so that users of plain arrays never wait for narwhals to load."""
+    return any(kind.__module__.partition(".")[0] in _LIBRARIES for kind in type(values).__mro__)
+
+
+def named_columns(values: object) -> dict[object, object] | None:
+    """The columns of a frame, a mapping, a structured array or a list of records, by name."""
+    if isinstance(values, Mapping):
+        return dict(values)
+    frame = as_frame(values)
+    if frame is not None:
+        return {name: frame.get_column(name) for name in frame.columns}
+    fields = getattr(getattr(values, "dtype", None), "names", None)
+    if fields:
+        return {name: values[name] for name in fields}  # type: ignore[index]
+    records = _records(values)
+    if records is None:
+        return None
+    names = dict.fromkeys(name for record in records for name in record)
+    return {name: [record.get(name) for record in records] for name in names}
+
+
+def _records(values: object) -> Sequence[Mapping[object, object]] | None:
+    """Mappings, one for each sample. A missing one is empty."""
+    series = as_series(values)
+    if series is not None and not series.dtype.is_numeric():
+        first = series.drop_nulls().head(1).to_list()
+        values = series.to_list() if first and isinstance(first[0], Mapping) else None
+    elif getattr(values, "dtype", None) == "O":
+        values = values.tolist()  # type: ignore[attr-defined]
+    if not isinstance(values, list | tuple):
+        return None
+    first_record = next((item for item in values if item is not None), None)
+    if not isinstance(first_record, Mapping):
+        return None
+    return [item if isinstance(item, Mapping) else {} for item in values]
+
+
+def categories_of(values: object) -> tuple[list[object], bool] | None:
+    """The categories that the user chose for a column, and whether they are ordered."""
+    series = as_series(values)
+    if series is None:
+        return None
+    import narwhals as nw
+
+    if series.dtype not in (nw.Categorical, nw.Enum):
+        return None
+    is_ordered = series.dtype == nw.Enum
+    if series.implementation.is_pyarrow():
+        is_ordered = nw.is_ordered_categorical(series)
+    # polars and Arrow number unordered categories as they meet them, which means nothing.
+    if not (is_ordered or series.implementation.is_pandas_like()):
+        return None
+    return series.cat.get_categories().to_list(), is_ordered

@@ -1,0 +1,87 @@
+"""Samples that are lists of their own: sentences of tags, and lists of labels."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from cmdl.common.errors import CmdlError
+from cmdl.counting.intake import frames
+from cmdl.counting.intake.containers import is_collection, is_missing, is_text, to_numpy
+from cmdl.tables.arrays import Values
+
+
+def as_rows(values: object) -> Sequence[Any] | None:
+    """The rows of a list, series or object array of collections. A full array gives None."""
+    series = frames.as_series(values)
+    if series is not None and not series.dtype.is_numeric():
+        values = series.to_list()
+    elif isinstance(values, np.ndarray):
+        values = values.tolist() if values.dtype.kind == "O" and values.ndim == 1 else None
+    elif hasattr(values, "row_lengths"):  # TensorFlow's ragged tensors
+        values = values.to_list()  # type: ignore[attr-defined]
+    if not isinstance(values, Sequence) or isinstance(values, str | bytes):
+        return None
+    if not is_collection(next((row for row in values if not is_missing(row)), None)):
+        return None
+    if not all(is_collection(row) or is_missing(row) for row in values):
+        raise CmdlError("Some samples are lists and some are single values. Make each a list.")
+    return values
+
+
+def row_lengths(rows: Sequence[Any]) -> Values:
+    """A missing row is empty."""
+    return np.array([0 if is_missing(row) else len(row) for row in rows], np.int64)
+
+
+def sequence_lengths(y_true: object) -> Values | None:
+    """The length of each sequence, if they differ. A rectangular input gives None."""
+    rows = as_rows(y_true)
+    if rows is None:
+        return None
+    lengths = row_lengths(rows)
+    if lengths.min() == lengths.max():
+        return None
+    return lengths
+
+
+def end_to_end(rows: Sequence[Any]) -> Values:
+    """The entries of all the rows in one array."""
+    filled = [row for row in rows if not is_missing(row) and len(row)]
+    if not filled or not hasattr(filled[0], "shape"):
+        return to_numpy(list(chain.from_iterable(filled)))
+    arrays = [to_numpy(row) for row in filled]
+    if len({array.shape[1:] for array in arrays}) > 1:
+        raise CmdlError("The sequences differ in their number of scores. Give one for each class.")
+    if any(map(is_text, arrays)):
+        return np.concatenate(arrays, dtype=object)
+    return np.concatenate(arrays)
+
+
+def flattened(values: object, lengths: Values, what: str) -> Values:
+    """Sequences end to end, checked against the lengths of the true ones."""
+    rows = as_rows(values)
+    if rows is None or len(rows) != len(lengths):
+        raise CmdlError(f"The truth has {len(lengths):,} sequences. Give {what} as many lists.")
+    own_lengths = row_lengths(rows)
+    if (own_lengths != lengths).any():
+        at = (own_lengths != lengths).argmax()
+        raise CmdlError(
+            f"Sequence {at} has {lengths[at]} entries in the truth and {own_lengths[at]} in "
+            f"{what}. Give one for each token."
+        )
+    return end_to_end(rows)
+
+
+def flattened_weights(weights: object, lengths: Values) -> Values:
+    """One weight for each token, from those or from one for each sequence."""
+    if as_rows(weights) is not None:
+        return flattened(weights, lengths, "sample_weight")
+    by_sequence = to_numpy(weights)
+    if by_sequence.shape != lengths.shape:
+        raise CmdlError(
+            f"sample_weight has shape {by_sequence.shape}, but there are {len(lengths):,} "
+            "sequences. Give one weight for each."
+        )
+    return np.repeat(by_sequence, lengths)
