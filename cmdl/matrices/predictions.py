@@ -1,136 +1,279 @@
 """Single samples: what each was, what the model said, and how sure it was."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from cmdl.common.names import Name, find_class
-from cmdl.counting.counts import Columns
-from cmdl.tables.spec import Spec
 from cmdl.common.errors import CmdlError
-from cmdl.rendering.document import Document, Table, number
+from cmdl.common.names import Name, find_class
+from cmdl.rendering.document import Block, Document, Table, number
+from cmdl.rendering.matching import Lookup, Matched, match_inputs
+from cmdl.rendering.style import Size
+from cmdl.tables.arrays import Indices, Mask, Values, ranges
+from cmdl.tables.inputs import Inputs
+from cmdl.tables.result import Result
+from cmdl.tables.samples import LEFT_OUT, UNANSWERED
 
 if TYPE_CHECKING:
+    import pandas
     from matplotlib.figure import Figure
+    from PIL.Image import Image
 
-_PER_SAMPLE = ("index", "truth", "predicted", "confidence", "ids", "weight")
+_PER_SAMPLE = ("index", "truth", "predicted", "confidence", "ids", "weight", "rows", "input_rows")
+_MOST_PRINTED = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictions:
-    """Arrays with one entry per sample, or in multilabel one row. Slices and masks select.
+    """Arrays with one entry for each sample, or in multilabel one row.
 
-    `truth` and `predicted` are positions in `classes`, and a prediction of -1 is unanswered.
-    `index` is the sample's place in the data set, where ignored samples also have one.
+    Get them from a matrix that was counted with `keep_predictions=True`, as `cm.predictions` or
+    `cm.mistakes()`. A position, slice or mask in brackets selects some.
+
+    Attributes:
+        classes: The names of the classes.
+        index: Each sample's place in the data set, where ignored samples also have one. If
+            `is_shuffled`, it is only the place in the order of counting.
+        truth: The true class's position in `classes`. In multilabel, 1 or 0 for each label.
+        predicted: The prediction, likewise. It is -1 where there was no answer.
+        confidence: The predicted class's probability if `from_logits` was given, and otherwise
+            its score as it came. It is NaN where labels were predicted.
+        ids: The id of each sample's input, if there were ids.
+        weight: Each sample's weight, if there were weights.
+        rows: Each sample's place among those that the matrix has kept.
+        input_rows: The place of its input, such as a pixel's image, among the matrix's inputs.
+
+    Example:
+        >>> import cmdl
+        >>> cm = cmdl.ConfusionMatrix(["cat", "dog"], keep_predictions=True)
+        >>> cm.update([0, 0, 1], [[0.9, 0.1], [0.2, 0.8], [0.6, 0.4]], ids=["a", "b", "c"])
+        >>> cm.mistakes().ids.tolist()
+        ['b', 'c']
     """
 
     classes: tuple[Name, ...]
-    index: NDArray[np.int64]
+    index: Indices
     truth: NDArray[np.int32]
     predicted: NDArray[np.int32]
     confidence: NDArray[np.float32]
-    ids: NDArray[Any] | None = None
-    weight: NDArray[np.float64] | None = None
-    data_size: int = 0
-    inputs: Any = field(default=None)
+    ids: Values | None
+    weight: NDArray[np.float64] | None
+    rows: Indices
+    input_rows: Indices
+    _counted: Inputs = field(kw_only=True)
+    _matched: Matched | None = field(default=None, kw_only=True)
+    _is_matched_by_sample: bool = field(default=False, kw_only=True)
 
     @classmethod
-    def from_kept(cls, spec: Spec, kept: Columns) -> Self:
-        nothing = np.zeros((0, spec.size) if spec.multilabel else 0, np.int32)
-        truth, predicted, confidence = (kept.get(name, nothing) for name in _PER_SAMPLE[1:4])
+    def of(cls, result: Result) -> Self:
+        """The samples that a result has kept, without the ignored ones."""
+        samples, inputs = result.samples, result.inputs
+        if samples is None or inputs is None:
+            raise CmdlError("No predictions were kept. Pass keep_predictions=True when counting.")
+        input_rows = inputs.input_of_each_sample()
         every = cls(
-            spec.classes,
-            np.arange(len(truth)),
-            truth,
-            predicted,
-            confidence,
-            kept.get("id"),
-            kept.get("weight"),
-            data_size=len(truth),
+            classes=result.spec.classes,
+            index=_places_of_samples(inputs),
+            truth=samples.truth,
+            predicted=samples.predicted,
+            confidence=samples.confidence,
+            ids=None if inputs.ids is None else inputs.ids[input_rows],
+            weight=samples.weight,
+            rows=np.arange(len(samples)),
+            input_rows=input_rows,
+            _counted=inputs,
         )
-        return every[_in_any_label(truth >= 0)]
+        return every[_in_any_label(samples.truth != LEFT_OUT)]
 
     def __len__(self) -> int:
         return len(self.index)
 
-    def __getitem__(self, which: int | slice | NDArray[Any]) -> Self:
-        which = np.array([which]) if isinstance(which, int | np.integer) else which
+    def __getitem__(self, which: int | slice | ArrayLike) -> Self:
+        chosen = which if isinstance(which, slice) else np.atleast_1d(which)
         columns = {name: getattr(self, name) for name in _PER_SAMPLE}
-        return replace(self, **{n: c[which] for n, c in columns.items() if c is not None})
+        taken = {name: column[chosen] for name, column in columns.items() if column is not None}
+        return replace(self, **taken)
 
     __iter__ = None  # use the arrays
 
     @property
-    def wrong(self) -> NDArray[np.bool_]:
+    def is_shuffled(self) -> bool:
+        """Whether the samples' places in the data set are unknown, so that only ids name them."""
+        return self._counted.is_shuffled and self._counted.places is None
+
+    @property
+    def wrong(self) -> Mask:
+        """Whether each sample is wrong. In multilabel, whether any of its labels is."""
         return _in_any_label(self._wrong_answers)
 
     @property
-    def _wrong_answers(self) -> NDArray[np.bool_]:
-        return (self.truth != self.predicted) & (self.truth >= 0)
+    def _wrong_answers(self) -> Mask:
+        return (self.truth != self.predicted) & (self.truth != LEFT_OUT)
 
     @property
     def sureness(self) -> NDArray[np.float32]:
-        """The confidence. In multilabel, that of the surest wrong label."""
+        """One confidence for each sample. In multilabel, that of its surest wrong label."""
         if self.truth.ndim == 1:
             return self.confidence
-        return np.fmax.reduce(np.where(self._wrong_answers, self.confidence, np.nan), 1)
+        of_wrong_labels = np.where(self._wrong_answers, self.confidence, np.nan)
+        return np.fmax.reduce(of_wrong_labels, axis=1)
 
     def mistakes(self, true: Name | None = None, predicted: Name | None = None) -> Self:
         """The wrong samples, most confident first.
 
-        In multilabel, `true` is a label that was missed and `predicted` one wrongly given.
+        Args:
+            true: Only those of this class. In multilabel, those in which this label was missed.
+            predicted: Only those taken for this class. In multilabel, those that were wrongly
+                given this label.
         """
-        chosen, sureness = self.wrong, self.sureness
-        for name, codes in (true, self.truth), (predicted, self.predicted):
-            if name is not None:
-                at = find_class(self.classes, name)
-                if codes.ndim == 1:
-                    chosen &= codes == at
-                else:
-                    chosen &= (codes[:, at] == 1) & self._wrong_answers[:, at]
-                    sureness = self.confidence[:, at]
-        return self[chosen][np.argsort(-sureness[chosen], kind="stable")]
+        chosen = self.wrong
+        sureness = self.sureness
+        for name, answers in (true, self.truth), (predicted, self.predicted):
+            if name is None:
+                continue
+            position = find_class(self.classes, name)
+            if answers.ndim == 1:
+                chosen &= answers == position
+            else:
+                chosen &= (answers[:, position] == 1) & self._wrong_answers[:, position]
+                sureness = self.confidence[:, position]
+        rows = np.flatnonzero(chosen)
+        return self[rows[np.argsort(-sureness[rows], kind="stable")]]
 
-    def with_inputs(self, inputs: Any) -> Self:
-        """Attach the images or texts: anything that `index` can look up, in data-set order."""
-        if inputs is not None and len(inputs) != self.data_size:
-            raise CmdlError(
-                f"There are {len(inputs):,} inputs for {self.data_size:,} samples. Pass the "
-                "inputs of this split, in the order in which they were counted."
-            )
-        return replace(self, inputs=getattr(inputs, "iloc", inputs))
+    def with_inputs(self, inputs: Lookup | None) -> Self:
+        """The same samples, with their images or texts attached for `plot`.
+
+        Args:
+            inputs: Images, paths of images or texts in the order of the data set, as an array, a
+                list, a column or the data set itself. Or a dict of them by id.
+
+        Raises:
+            CmdlError: If they cannot be the counted inputs, or if the samples were shuffled and
+                nothing says which is which.
+        """
+        if inputs is None:
+            return self
+        counted = self._counted
+        sample_count = int(counted.sizes.sum())
+        by_sample = sample_count != len(counted) and _length(inputs) == sample_count
+        if by_sample:  # such as one word for each token
+            places = None if counted.places is None else _places_of_samples(counted)
+            counted = replace(Inputs.plain(sample_count), places=places)
+            counted = replace(counted, is_shuffled=self.is_shuffled)
+        matched = match_inputs(counted, inputs)
+        return replace(self, _matched=matched, _is_matched_by_sample=by_sample)
+
+    def preview(self, at: int, side: int = 160) -> "Image | str":
+        """The text of the sample at this position, or its picture within `side` pixels."""
+        if self._matched is None:
+            raise CmdlError("Showing samples needs their images or texts: pass inputs=.")
+        rows = self.rows if self._is_matched_by_sample else self.input_rows
+        return self._matched.preview(rows.item(at), side)
 
     def names(self, at: int) -> tuple[str, str]:
-        """The truth and the prediction of one sample, in words."""
+        """The truth and the prediction of the sample at this position, in words."""
+        return self._in_words(self.truth[at]), self._in_words(self.predicted[at])
 
-        def words(code: Any) -> str:
-            if np.ndim(code):
-                return ", ".join(str(self.classes[c]) for c in np.flatnonzero(code == 1)) or "none"
-            return str(self.classes[code]) if code >= 0 else "no answer"
+    def _in_words(self, answer: Values) -> str:
+        if answer.ndim:
+            labels = [str(self.classes[position]) for position in np.flatnonzero(answer == 1)]
+            return ", ".join(labels) or "none"
+        if answer == UNANSWERED:
+            return "no answer"
+        return str(self.classes[int(answer)])
 
-        return words(self.truth[at]), words(self.predicted[at])
+    def plot(
+        self,
+        inputs: Lookup | None = None,
+        *,
+        limit: int = 40,
+        columns: int = 8,
+        figsize: Size | None = None,
+    ) -> "Figure":
+        """A grid of the first samples, each with its truth and prediction.
 
-    def plot(self, inputs: Any = None, *, limit: int = 40, columns: int = 8) -> "Figure":
-        """A grid of the first samples' images, each with its truth and prediction."""
-        from cmdl.rendering.figures.samples import plot_samples
+        Args:
+            inputs: The images, paths or texts, as `with_inputs` takes them, unless attached.
+            limit: How many samples to show at most.
+            columns: How many go in a row.
+            figsize: The width and height in inches.
+        """
+        from cmdl.rendering.figures.samples import Tile, plot_samples
 
-        shown = self if inputs is None else self.with_inputs(inputs)
-        if shown.inputs is None:
-            raise CmdlError("The grid needs the images: pass inputs=.")
-        return plot_samples(shown[:limit], columns)
+        shown = self.with_inputs(inputs)[:limit]
+        tiles = [
+            Tile(shown.preview(at), *shown.names(at), sureness)
+            for at, sureness in enumerate(shown.sureness.tolist())
+        ]
+        return plot_samples(tiles, len(self), columns, figsize)
 
-    def __repr__(self) -> str:
-        first = self[:20]
-        labels = first.index if first.ids is None else first.ids
+    def to_frame(self) -> "pandas.DataFrame":
+        """A pandas frame with a row for each sample, indexed by `index`.
+
+        The columns are `true`, `predicted`, `confidence` and `wrong`, with `id`, `cluster`,
+        `weight` and the slices if there were any. In multilabel, `true` and `predicted` hold lists.
+        """
+        import pandas
+
+        names = np.array([*self.classes, None], object)  # so that -1 finds None
+        columns: dict[str, object] = {"id": self.ids}
+        for title, answers in ("true", self.truth), ("predicted", self.predicted):
+            if answers.ndim == 1:
+                columns[title] = names[answers]
+            else:
+                columns[title] = [names[:-1][row == 1].tolist() for row in answers]
+        columns |= {"confidence": self.sureness, "wrong": self.wrong, "weight": self.weight}
+
+        inputs = self._counted.take(self.input_rows)
+        columns["cluster"] = inputs.clusters
+        present = {title: column for title, column in columns.items() if column is not None}
+        for name, column in inputs.slices.items():
+            present[f"slice {name}" if name in present else name] = column
+        index = pandas.Index(self.index, name=self._index_title)
+        return pandas.DataFrame(present, index).infer_objects()
+
+    @property
+    def _index_title(self) -> str:
+        return "order counted" if self.is_shuffled else "index"
+
+    def _document(self) -> Document:
+        first = self[:_MOST_PRINTED]
+        title, labels = self._index_title, first.index
+        if first.ids is not None:
+            title, labels = "id", first.ids
         rows = [
             [str(label), *first.names(at), number(sureness, 3)]
             for at, (label, sureness) in enumerate(zip(labels, first.sureness, strict=True))
         ]
-        header = ["index" if self.ids is None else "id", "true", "predicted", "confidence"]
-        return Document([Table(header, rows), f"{len(first)} of {len(self):,} samples"]).text()
+        blocks: list[Block] = [Table([title, "true", "predicted", "confidence"], rows)]
+        return Document([*blocks, f"{len(first)} of {len(self):,} samples"])
+
+    def __repr__(self) -> str:
+        return self._document().text()
+
+    def _repr_html_(self) -> str:
+        return self._document().html()
 
 
-def _in_any_label(mask: NDArray[np.bool_]) -> NDArray[Any]:
-    return mask if mask.ndim == 1 else np.asarray(mask.any(1))
+def _places_of_samples(inputs: Inputs) -> Indices:
+    """Each sample's place in the data set, counting every pixel or token of an input."""
+    if inputs.places is None:
+        return np.arange(inputs.sizes.sum())
+    if len(inputs) and (inputs.sizes == inputs.sizes[0]).all():
+        return ranges(inputs.places * int(inputs.sizes[0]), inputs.sizes)
+    order = np.argsort(inputs.places)
+    starts = np.empty(len(inputs), np.int64)
+    starts[order] = np.cumsum(inputs.sizes[order]) - inputs.sizes[order]
+    return ranges(starts, inputs.sizes)
+
+
+def _length(inputs: Lookup) -> int | None:
+    return len(inputs) if hasattr(inputs, "__len__") else None
+
+
+def _in_any_label(mask: Mask) -> Mask:
+    if mask.ndim == 1:
+        return mask
+    return np.asarray(mask.any(axis=1))

@@ -1,54 +1,97 @@
-"""Paragraphs, tables and lists that print as text, Markdown or HTML. Users' text stays text."""
+"""Paragraphs, tables and lists that print as text, Markdown, HTML or LaTeX, and their numbers."""
 
 import math
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-DASH = "-"
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&$~#!]|(?<![^\W_])_|_(?![^\W_])|(?<=\w):(?=//)")
+from cmdl.rendering.markup import (
+    Block,
+    Bullets,
+    Table,
+    as_latex,
+    as_markdown,
+    as_text,
+    printable,
+)
 
+__all__ = [
+    "DASH",
+    "Block",
+    "Bullets",
+    "Document",
+    "Printable",
+    "Table",
+    "amount",
+    "counted",
+    "json_ready",
+    "number",
+    "p_value",
+    "percent",
+    "plural",
+    "printable",
+    "span",
+]
 
-class Table(NamedTuple):
-    """The first column names the row. An empty row is a gap."""
-
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-
-
-class Bullets(NamedTuple):
-    items: Sequence[str]
-
-
-Block: TypeAlias = str | Table | Bullets
+DASH = "-"  # stands for an undefined value
 
 
 def number(value: float, digits: int, sign: str = "") -> str:
-    return DASH if value != value else f"{value:{sign}.{digits}f}"
+    if math.isnan(value):
+        return DASH
+    return f"{value:{sign}.{digits}f}"
 
 
 def amount(value: float) -> str:
-    """A count in full, or a weighted sum to a few digits, and never with an exponent."""
+    """A count in full, or a weighted sum to a few digits. Only zero prints as 0."""
     if value == int(value):
         return f"{int(value):,}"
-    return f"{value:,.{max(2, 1 - math.floor(math.log10(abs(value))))}f}"
+    if abs(value) < 1e-5:
+        return f"{value:.1e}"
+    leading_zeros = -math.floor(math.log10(abs(value)))
+    return f"{value:,.{max(2, leading_zeros + 1)}f}"
+
+
+def percent(share: float) -> str:
+    """A share to a tenth of a percent. Only none prints as 0%, and only all as 100%."""
+    if share in (0, 1):
+        return f"{share:.0%}"
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
+    return f"{share:.1%}"
+
+
+def plural(word: str) -> str:
+    if word.endswith("y"):
+        return f"{word[:-1]}ies"
+    if word.endswith("s"):
+        return f"{word}es"
+    return f"{word}s"
+
+
+def counted(value: float, word: str = "sample", weighted: bool = False) -> str:
+    """An amount with its unit. A sum of weights is no number of samples."""
+    if weighted:
+        return f"a weight of {amount(value)}"
+    if value == 1:
+        return f"1 {word}"
+    return f"{amount(value)} {plural(word)}"
 
 
 def span(ends: tuple[float, float] | None, digits: int, sign: str = "") -> str:
-    low, high = ends or (math.nan, math.nan)
-    return DASH if low != low else f"[{low:{sign}.{digits}f}, {high:{sign}.{digits}f}]"
+    if ends is None or math.isnan(ends[0]):
+        return DASH
+    low, high = ends
+    return f"[{number(low, digits, sign)}, {number(high, digits, sign)}]"
 
 
 def p_value(p: float) -> str:
-    return DASH if p != p else "<1e-300" if p < 1e-300 else f"{p:.2g}"
-
-
-def printable(text: str) -> str:
-    """Text with its line breaks and terminal codes spelled out."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    if math.isnan(p):
+        return DASH
+    if p < 1e-300:
+        return "<1e-300"
+    return f"{p:.2g}"
 
 
 def json_ready(value: Any) -> Any:
@@ -57,72 +100,65 @@ def json_ready(value: Any) -> Any:
         return {key: json_ready(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [json_ready(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
 
 
 class Document(NamedTuple):
+    """Blocks in reading order. In every form, users' text stays text."""
+
     blocks: list[Block]
 
     def text(self) -> str:
-        return "\n\n".join(map(_as_text, self.blocks))
+        return "\n\n".join(map(as_text, self.blocks))
 
     def markdown(self) -> str:
-        return "\n\n".join(map(_as_markdown, self.blocks)) + "\n"
+        return "\n\n".join(map(as_markdown, self.blocks)) + "\n"
 
     def html(self) -> str:
         from cmdl.rendering.templating import render
 
         return render("document.html", blocks=self.blocks)
 
+    def latex(self) -> str:
+        return "\n\n".join(map(as_latex, self.blocks)) + "\n"
+
 
 class Printable(ABC):
     """Gives a class with a `document()` and a `to_dict()` its ways of printing."""
 
     @abstractmethod
-    def document(self) -> Document: ...
+    def document(self) -> Document:
+        """The paragraphs, tables and lists that every printed form is made from."""
 
     @abstractmethod
-    def to_dict(self) -> dict[str, Any]: ...
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, with None for what is undefined."""
 
     def __repr__(self) -> str:
         return self.document().text()
 
     def to_markdown(self) -> str:
+        """What `print` shows, as Markdown."""
         return self.document().markdown()
 
     def to_html(self) -> str:
+        """What `print` shows, as a fragment of HTML."""
         return self.document().html()
 
-    def _repr_html_(self) -> str:
-        return self.to_html()
+    def to_latex(self) -> str:
+        """What `print` shows, for `\\input` in a LaTeX document that loads booktabs.
+
+        Each table is a `tabular`. The sentences around the tables become comments.
+        """
+        return self.document().latex()
 
     def to_json(self) -> str:
+        """`to_dict()` as strict JSON."""
         import json
 
         return json.dumps(self.to_dict(), allow_nan=False)
 
-
-def _as_text(block: Block) -> str:
-    if isinstance(block, str):
-        return printable(block)
-    if isinstance(block, Bullets):
-        return "\n".join(f"- {printable(item)}" for item in block.items)
-    rows = [block.header, *block.rows]
-    if not "".join(map("".join, rows)).isprintable():
-        rows = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*filter(None, rows), strict=True)]
-    line = "  ".join([f"%{max(width, 8)}s" for width in widths])
-    return "\n".join([(line % tuple(row)).rstrip() if row else "" for row in rows])
-
-
-def _as_markdown(block: Block) -> str:
-    def escape(text: str) -> str:
-        return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text))
-
-    if isinstance(block, str):
-        return escape(block)
-    if isinstance(block, Bullets):
-        return "\n".join(f"- {escape(item)}" for item in block.items)
-    lines = [f"| {' | '.join(map(escape, row))} |" for row in [block.header, *block.rows] if row]
-    lines.insert(1, "|:--|" + "--:|" * (len(block.header) - 1))
-    return "\n".join(lines)
+    def _repr_html_(self) -> str:
+        return self.to_html()

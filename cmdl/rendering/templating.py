@@ -1,7 +1,6 @@
 """HTML from templates, with escaping always on."""
 
 from functools import cache
-from typing import Any
 
 import jinja2
 
@@ -19,5 +18,5 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(values)
