@@ -1,17 +1,20 @@
 """Areas under curves and calibration, from histograms of scores."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from cmdl.common.errors import CmdlError
 from cmdl.tables import score_bins
-from cmdl.counting.cells import Cells, sum_by
+from cmdl.tables.arrays import Indices, Values, divide, factorize, sum_by
 from cmdl.tables.spec import Spec
-from cmdl.statistics.rates import Values, divide
+from cmdl.tables.table import Table
 
 CALIBRATION_BINS = 15
+MOST_CALIBRATION_BINS = 10_000
 
 
 class Histogram(NamedTuple):
@@ -21,119 +24,178 @@ class Histogram(NamedTuple):
     counts: Values
     unanswered: Values
 
-    def ranked(self) -> Values:
-        """Counts from the lowest score up, with each unanswered sample at its wrong end."""
-        lost_no, lost_yes = self.unanswered
-        return np.column_stack([[0, lost_yes], self.counts, [lost_no, 0]])
-
 
 class Reliability(NamedTuple):
-    """For each bin of stated probability: its mean, how often the event came, and the count."""
+    """Stated probability against observed frequency, with one entry for each bin.
+
+    Attributes:
+        confidence: The mean stated probability, or NaN in an empty bin.
+        frequency: How often the event came, or NaN in an empty bin.
+        count: The number of samples, or their summed weight.
+    """
 
     confidence: Values
     frequency: Values
     count: Values  # type: ignore[assignment]
 
 
-def roc_auc(no: Values, yes: Values) -> Values:
-    beaten = no.cumsum(-1) - no / 2  # a tie is half a win
-    return divide((yes * beaten).sum(-1), yes.sum(-1) * 1.0 * no.sum(-1))
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Several curves end to end. A step holds the samples of one curve whose scores tie.
+
+    Attributes:
+        curve_count: How many curves there are.
+        curves: Each step's curve. Within a curve, the scores ascend.
+        no: The negatives of each step.
+        yes: The positives of each step.
+        step_of_cell: The step that each cell of the table went into.
+    """
+
+    curve_count: int
+    curves: Indices
+    no: Values
+    yes: Values
+    step_of_cell: Indices
+
+    @cached_property
+    def negatives(self) -> Values:
+        return self.total(self.no)
+
+    @cached_property
+    def positives(self) -> Values:
+        return self.total(self.yes)
+
+    def total(self, values: Values) -> Values:
+        """Each curve's sum of a value that every step has."""
+        return sum_by(self.curves, values, self.curve_count)
+
+    def up_to(self, values: Values) -> Values:
+        """The sum over each step and the lower steps of its curve."""
+        totals = self.total(values)
+        earlier_curves = totals.cumsum(-1) - totals
+        running: Values = values.cumsum(-1) - earlier_curves[..., self.curves]
+        return running
+
+    def from_top(self, values: Values) -> Values:
+        """The sum over each step and the higher steps of its curve."""
+        running: Values = self.total(values)[..., self.curves] - self.up_to(values) + values
+        return np.maximum(running, values)  # subtracting large weights can lose a small one
 
 
-def average_precision(no: Values, yes: Values) -> Values:
-    no, yes = no[..., ::-1], yes[..., ::-1]
-    precision = np.fmax(divide(yes.cumsum(-1), (yes + no).cumsum(-1)), 0)
-    return divide((yes * precision).sum(-1), yes.sum(-1))
+def roc_auc(steps: Steps) -> Values:
+    beaten = steps.up_to(steps.no) - steps.no / 2  # a tie is half a win
+    pairs = steps.positives.astype(np.float64) * steps.negatives
+    return np.clip(divide(steps.total(steps.yes * beaten), pairs), 0, 1)
 
 
-AREAS: dict[str, Callable[[Values, Values], Values]] = {
-    "roc_auc": roc_auc,
-    "average_precision": average_precision,
-}
+def average_precision(steps: Steps) -> Values:
+    found = steps.from_top(steps.yes)
+    precision = np.nan_to_num(divide(found, found + steps.from_top(steps.no)))
+    return divide(steps.total(steps.yes * precision), steps.positives)
 
 
-def calibration_error(confidence: Values, no: Values, yes: Values) -> Values:
-    return divide(abs(np.fmax(confidence, 0) * (no + yes) - yes).sum(-1), (no + yes).sum(-1))
+Area = Callable[[Steps], Values]
 
 
 class Histograms:
-    def __init__(self, spec: Spec, cells: Cells) -> None:
-        self._spec, self._cells = spec, cells
+    """The table "curves", or a stack of them, read as curves."""
+
+    def __init__(self, spec: Spec, table: Table) -> None:
+        self._spec = spec
+        self._table = table
         self._bin_count = score_bins.count(spec.size)
 
-    def pooled(self, first: int, last: int) -> Histogram:
-        """Rows `first` to `last` of the table, summed."""
-        span = 2 * self._spec.shapes["curves"][2]
-        start, end = self._cells.keys.searchsorted([first * span, (last + 1) * span])
-        keys, values = self._cells.keys[start:end], self._cells.values[start:end]
-        table = sum_by(keys % span, values, span).reshape(2, -1)
-        bins = np.flatnonzero(table[:, : self._bin_count].any(0))
-        return Histogram(bins, table[:, bins], table[:, self._bin_count + score_bins.UNANSWERED])
+    @cached_property
+    def by_class(self) -> Table:
+        """A histogram for each class against the rest: class, truth and bin.
 
-    def of_class(self, at: int) -> Histogram:
+        Two classes share one histogram, so the first gets its mirror image. The cells are not in
+        order then, but are the table's own cells twice over.
+        """
+        table = self._table
+        curves, truth, bins = table.coordinates
+        shape = (self._spec.size, *table.shape[1:])
         if not self._spec.binary:
-            return self.pooled(at, at)
-        bins, counts, unanswered = second = self.pooled(0, 0)
-        mirrored = Histogram(self._bin_count - bins[::-1], counts[::-1, ::-1], unanswered[::-1])
-        return second if at == 1 else mirrored
+            cells = table.where(slice(0, int(curves.searchsorted(self._spec.size))))
+            return Table(shape, cells.coordinates, cells.values, cells.squares)
+        mirrored_bins = np.where(bins == self._bin_count, bins, self._bin_count - 1 - bins)
+        twice = table.where(np.tile(np.arange(table.cell_count), 2))
+        coordinates = (
+            np.concatenate([curves, curves + 1]),
+            np.concatenate([1 - truth, truth]),
+            np.concatenate([mirrored_bins, bins]),
+        )
+        return Table(shape, coordinates, twice.values, twice.squares)
 
     @cached_property
-    def _summary(self) -> tuple[dict[str, Values], Values]:
-        rows = []
-        for at in range(self._spec.size):
-            no, yes = self.of_class(at).ranked()
-            rows.append([yes.sum(), *(area(no, yes) for area in AREAS.values())])
-        positives, *areas = np.array(rows, np.float64).T
-        return dict(zip(AREAS, areas, strict=True)), positives
+    def steps(self) -> Steps:
+        """A curve for each class."""
+        cells = self.by_class
+        return self._steps(cells.coordinates[0], self._spec.size, cells.values)
 
-    @property
-    def areas(self) -> dict[str, Values]:
-        return self._summary[0]
+    def pooled_steps(self, included: Values) -> Steps:
+        """One curve, of the classes that a mask includes."""
+        classes = self.by_class.coordinates[0]
+        return self._steps(np.zeros_like(classes), 1, self.by_class.values * included[classes])
 
-    def parts(
-        self, name: str, average: str | None, positive: int
-    ) -> list[tuple[float, int | None]]:
-        """The weight of each class in an average. A class of None is all of them, pooled."""
-        if average is None or average == "micro":
-            return [(1.0, None if average else positive)]
-        defined = np.flatnonzero(~np.isnan(self.areas[name]))
-        weights = self._summary[1][defined] if average == "weighted" else np.ones(len(defined))
-        return list(zip((weights / weights.sum()).tolist(), defined.tolist(), strict=True))
+    def _steps(self, curves: Indices, curve_count: int, values: Values) -> Steps:
+        """An unanswered sample ranks at the wrong end."""
+        _, truth, bins = self.by_class.coordinates
+        span = self._bin_count + 2
+        places = bins + 1
+        places[(bins == self._bin_count) & (truth == 1)] = 0
+        distinct, step_of_cell = factorize(curves * span + places)
+        count = len(distinct)
+        sums = sum_by(truth * count + step_of_cell, values, 2 * count)
+        no, yes = sums[..., :count], sums[..., count:]
+        return Steps(curve_count, distinct // span, no, yes, step_of_cell)
 
-    def ranked(self, at: int | None) -> Values:
-        if at is not None:
-            return self.of_class(at).ranked()
-        if not self._spec.binary:
-            return self.pooled(0, self._spec.size - 1).ranked()
-        first, second = self.of_class(0), self.of_class(1)
-        bins, slots = np.unique(np.concatenate([first.bins, second.bins]), return_inverse=True)
-        counts = sum_by(slots, np.hstack([first.counts, second.counts]), len(bins))
-        return Histogram(bins, counts, first.unanswered + second.unanswered).ranked()
+    def of_class(self, position: int) -> Histogram:
+        """One class against the rest. Of two classes, the first has the second's mirror image."""
+        if self._spec.binary:
+            cells = self.by_class.where(self.by_class.coordinates[0] == position)
+            table = cells.summed().dense()
+        else:
+            table = self._table.part(position).dense()
+        bins = np.flatnonzero(table[:, :-1].any(0))
+        return Histogram(bins, table[:, bins], table[:, -1])
 
-    def average(self, name: str, average: str | None, positive: int) -> Values:
-        """Over the classes whose area is defined."""
-        terms = [
-            weight * (AREAS[name](*self.ranked(None)) if at is None else self.areas[name][at])
-            for weight, at in self.parts(name, average, positive)
-        ]
-        return np.array(sum(terms) if terms else np.nan)
+    def stated_probabilities(self) -> tuple[slice, Values]:
+        """The cells that calibration is about, and the probability that each of them states.
 
-    def calibration_table(self, bins: int) -> tuple[Values, Values, Values]:
-        """Mean confidence, misses and hits in each bin. Two last bins hold the unanswered."""
-        spec = self._spec
-        winner = spec.shapes["curves"][0] - 1
-        histogram = self.pooled(0 if spec.multilabel else winner, winner)
-        edges = np.concatenate([[0], score_bins.edges(spec.size), [1]])
-        stated = (edges[histogram.bins] + edges[histogram.bins + 1]) / 2
+        An unanswered sample is as sure of the wrong answer as can be.
+        """
+        curves, truth, bins = self._table.coordinates
+        winner = self._table.shape[0] - 1
+        first = int(curves.searchsorted(winner)) if self._spec.task.is_square else 0
+        cells = slice(first, None)
+        edges = np.concatenate([[0], score_bins.edges(self._spec.size), [1]])
+        middles = np.append((edges[:-1] + edges[1:]) / 2, np.nan)
+        stated = middles[bins[cells]]
+        return cells, np.where(np.isnan(stated), 1 - truth[cells], stated)
+
+    def calibration_slots(self, bins: int) -> Indices:
+        """The wide bin of each of those cells. Two more hold the unanswered, by their truth."""
+        if not 1 <= bins <= MOST_CALIBRATION_BINS:
+            raise CmdlError(f"bins is from 1 to {MOST_CALIBRATION_BINS:,}, not {bins!r}.")
+        cells, stated = self.stated_probabilities()
+        _, truth, fine_bins = self._table.where(cells).coordinates
         slots = np.minimum(stated * bins, bins - 1).astype(np.int64)
-        no, yes = (sum_by(slots, counts, bins) for counts in histogram.counts)
-        confidence = divide(sum_by(slots, stated * histogram.counts.sum(0), bins), no + yes)
-        lost_no, lost_yes = histogram.unanswered  # each as sure of the wrong answer as can be
-        return np.r_[confidence, 1, 0], np.r_[no, lost_no, 0], np.r_[yes, 0, lost_yes]
+        return np.where(fine_bins == self._bin_count, bins + truth, slots)
+
+    def _calibration_sums(self, bins: int) -> tuple[Values, Values, Values]:
+        """In each wide bin: the events that were expected, those that came, and the samples."""
+        slots = self.calibration_slots(bins)
+        chosen, stated = self.stated_probabilities()
+        cells = self._table.where(chosen)
+        expected = sum_by(slots, cells.values * stated, bins + 2)
+        observed = sum_by(slots, cells.values * cells.coordinates[1], bins + 2)
+        return expected, observed, sum_by(slots, cells.values, bins + 2)
 
     def reliability(self, bins: int = CALIBRATION_BINS) -> Reliability:
-        confidence, no, yes = (column[:bins] for column in self.calibration_table(bins))
-        return Reliability(confidence, divide(yes, no + yes), no + yes)
+        expected, observed, count = (sums[..., :bins] for sums in self._calibration_sums(bins))
+        return Reliability(divide(expected, count), divide(observed, count), count)
 
     def calibration_error(self, bins: int = CALIBRATION_BINS) -> Values:
-        return calibration_error(*self.calibration_table(bins))
+        expected, observed, count = self._calibration_sums(bins)
+        return divide(abs(expected - observed).sum(-1), count.sum(-1))

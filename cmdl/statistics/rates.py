@@ -1,96 +1,211 @@
-"""Each per-class rate, as one fraction over a class's outcomes."""
+"""The per-class rates. Each is declared here, and gets its averages and intervals from that."""
 
-import re
+import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Values: TypeAlias = NDArray[Any]
-Fraction: TypeAlias = tuple[Any, Any]
+from cmdl.statistics import histograms
+from cmdl.statistics.totals import Totals
+from cmdl.tables.arrays import Values, divide
+from cmdl.tables.tasks import Outcomes
 
-
-class Outcomes(NamedTuple):
-    """One class against the rest. An unanswered positive is a false negative."""
-
-    tp: Values
-    fp: Values
-    fn: Values
-    tn: Values
-    positives: Values
-    negatives: Values  # more than fp + tn if some went unanswered
+Fraction: TypeAlias = tuple[Values, Values]  # the top and the bottom
 
 
-class Rate(NamedTuple):
-    fraction: Callable[[Outcomes], Fraction]
-    proportion: bool = True  # successes out of trials, so that Wilson's interval applies
+@dataclass(frozen=True, eq=False)
+class Rate:
+    """A value for each class, taken against the rest. It has one of four kinds of formula.
+
+    Attributes:
+        name: The name that users ask for.
+        description: What it means, in a sentence.
+        fraction: Its top and bottom, from a class's outcomes.
+        ratio_of: Or, the two rates that it is the ratio of.
+        area: Or, an area under the class's curve.
+        top_k: Or, the k of a top-k recall.
+        is_proportion: Whether it counts successes among trials, so that each sample adds 0 or 1
+            to the top and the bottom.
+        higher_is_better: Its direction.
+        bounds: The lowest and the highest value that it can have.
+    """
+
+    name: str
+    description: str
+    fraction: Callable[[Outcomes], Fraction] | None = None
+    ratio_of: "tuple[Rate, Rate] | None" = None
+    area: histograms.Area | None = None
+    top_k: int = 0
+    is_proportion: bool = True
+    higher_is_better: bool = True
+    bounds: tuple[float, float] = (0, 1)
+
+    @property
+    def needs(self) -> str | None:
+        """The option that must have been on when counting."""
+        if self.area is not None:
+            return "curves"
+        if self.top_k:
+            return "top_k"
+        return None
+
+    def sides(self, totals: Totals, *, pooled: bool = False) -> Fraction:
+        """The top and bottom for each class or, pooled, for the averaged classes' sums."""
+        if self.fraction is not None:
+            return self.fraction(totals.pooled_outcomes if pooled else totals.outcomes)
+        if self.ratio_of is not None:
+            above, below = (divide(*rate.sides(totals, pooled=pooled)) for rate in self.ratio_of)
+            return above, below
+        hits, trials = totals.in_top(self.top_k), totals.ranked
+        if pooled:
+            return totals.pooled(hits), totals.pooled(trials)
+        return hits, trials
+
+    def per_class(self, totals: Totals) -> Values:
+        """NaN where it is undefined."""
+        if self.area is not None:
+            return self.area(totals.histograms.steps)
+        return divide(*self.sides(totals))
+
+    def pooled(self, totals: Totals) -> Values:
+        """The rate of all averaged classes together."""
+        if self.area is not None:
+            return self.area(totals.histograms.pooled_steps(totals.foreground))[..., 0]
+        return divide(*self.sides(totals, pooled=True))
+
+    def class_weights(self, totals: Totals, per_class: Values, *, by_support: bool) -> Values:
+        """Each class's share in an average. Areas are averaged only where they are defined."""
+        included = totals.averaged
+        if self.area is not None:
+            included = included & ~np.isnan(per_class)
+        weights: Values = included
+        if by_support:
+            support = included * totals.outcomes.positives
+            weights = np.where(support.any(-1, keepdims=True), support, included)
+        return divide(weights, weights.sum(-1, keepdims=True))
+
+    def average(self, totals: Totals, *, by_support: bool) -> Values:
+        """An undefined rate counts as 0."""
+        per_class = self.per_class(totals)
+        weights = self.class_weights(totals, per_class, by_support=by_support)
+        counted = weights > 0
+        if not by_support:  # the plain mean is exact where its terms are
+            return divide((np.fmax(per_class, 0) * counted).sum(-1), counted.sum(-1))
+        average: Values = (np.fmax(per_class, 0) * weights).sum(-1)
+        return np.minimum(average, self.bounds[1])
 
 
-def f_beta(beta: float) -> Rate:
+def f_beta(beta: float, name: str | None = None) -> Rate:
     weight = beta * beta
-    return Rate(lambda o: ((1 + weight) * o.tp, weight * o.positives + o.tp + o.fp), False)
-
-
-def _likelihood_ratio(
-    among_positives: Callable[[Outcomes], Values], among_negatives: Callable[[Outcomes], Values]
-) -> Rate:
     return Rate(
-        lambda o: (
-            divide(among_positives(o), o.positives),
-            divide(among_negatives(o), o.negatives),
-        ),
-        proportion=False,
+        name or f"f{beta:g}",
+        f"The harmonic mean of precision and recall, with recall weighted {beta:g} to 1.",
+        lambda o: ((1 + weight) * o.tp, weight * o.positives + o.tp + o.fp),
+        is_proportion=False,
     )
 
 
-RATES = {
-    "precision": Rate(lambda o: (o.tp, o.tp + o.fp)),
-    "recall": Rate(lambda o: (o.tp, o.positives)),
-    "specificity": Rate(lambda o: (o.tn, o.negatives)),
-    "negative_predictive_value": Rate(lambda o: (o.tn, o.tn + o.fn)),
-    "false_positive_rate": Rate(lambda o: (o.negatives - o.tn, o.negatives)),
-    "false_negative_rate": Rate(lambda o: (o.fn, o.positives)),
-    "false_discovery_rate": Rate(lambda o: (o.fp, o.tp + o.fp)),
-    "prevalence": Rate(lambda o: (o.positives, o.positives + o.negatives)),
-    "f1": f_beta(1),
-    "iou": Rate(lambda o: (o.tp, o.positives + o.fp)),
-    "positive_likelihood_ratio": _likelihood_ratio(lambda o: o.tp, lambda o: o.negatives - o.tn),
-    "negative_likelihood_ratio": _likelihood_ratio(lambda o: o.fn, lambda o: o.tn),
-}
-
-ALIASES = {
-    "sensitivity": "recall",
-    "true_positive_rate": "recall",
-    "tpr": "recall",
-    "true_negative_rate": "specificity",
-    "tnr": "specificity",
-    "ppv": "precision",
-    "npv": "negative_predictive_value",
-    "fpr": "false_positive_rate",
-    "fnr": "false_negative_rate",
-    "fdr": "false_discovery_rate",
-    "jaccard": "iou",
-    "cohen_kappa": "kappa",
-    "ece": "calibration_error",
-    "exact_match": "accuracy",
-}
+def top_k_recall(k: int) -> Rate:
+    description = f"The share of a class's samples whose truth is among the {k} highest scores."
+    return Rate(f"top_{k}_recall", description, top_k=k)
 
 
-def find_rate(name: str) -> Rate | None:
-    """A rate by name. "f2" and "f0.5" are F-beta."""
-    if name in RATES:
-        return RATES[name]
-    beta = re.fullmatch(r"f(\d+(?:\.\d+)?)", name)
-    return f_beta(float(beta[1])) if beta else None
+RECALL = Rate(
+    "recall",
+    "The share of a class's samples that were found: TP / (TP + FN).",
+    lambda o: (o.tp, o.positives),
+)
+PRECISION = Rate(
+    "precision",
+    "The share of a class's predictions that were right: TP / (TP + FP).",
+    lambda o: (o.tp, o.tp + o.fp),
+)
+SPECIFICITY = Rate(
+    "specificity",
+    "The share of the other samples that were told apart from the class: TN / negatives.",
+    lambda o: (o.tn, o.negatives),
+)
+FALSE_POSITIVE_RATE = Rate(
+    "false_positive_rate",
+    "The share of the other samples that were not told apart from the class: 1 - specificity.",
+    lambda o: (o.negatives - o.tn, o.negatives),
+    higher_is_better=False,
+)
+FALSE_NEGATIVE_RATE = Rate(
+    "false_negative_rate",
+    "The share of a class's samples that were missed: FN / (TP + FN).",
+    lambda o: (o.fn, o.positives),
+    higher_is_better=False,
+)
 
+_DECLARED = [
+    PRECISION,
+    RECALL,
+    SPECIFICITY,
+    Rate(
+        "negative_predictive_value",
+        "The share of the samples not given a class that truly lack it: TN / (TN + FN).",
+        lambda o: (o.tn, o.tn + o.fn),
+    ),
+    FALSE_POSITIVE_RATE,
+    FALSE_NEGATIVE_RATE,
+    Rate(
+        "false_discovery_rate",
+        "The share of a class's predictions that were wrong: FP / (TP + FP).",
+        lambda o: (o.fp, o.tp + o.fp),
+        higher_is_better=False,
+    ),
+    Rate(
+        "prevalence",
+        "The share of all samples that truly belong to the class.",
+        lambda o: (o.positives, o.positives + o.negatives),
+    ),
+    Rate(
+        "f1",
+        "The harmonic mean of precision and recall: 2 TP / (2 TP + FP + FN).",
+        f_beta(1).fraction,
+        is_proportion=False,
+    ),
+    Rate(
+        "dice",
+        "The overlap of truth and prediction, which equals F1: 2 TP / (2 TP + FP + FN).",
+        f_beta(1).fraction,
+        is_proportion=False,
+    ),
+    Rate(
+        "iou",
+        "Intersection over union, or the Jaccard index: TP / (TP + FP + FN).",
+        lambda o: (o.tp, o.positives + o.fp),
+    ),
+    Rate(
+        "positive_likelihood_ratio",
+        "How far a positive answer raises the odds of the class: recall / false positive rate.",
+        ratio_of=(RECALL, FALSE_POSITIVE_RATE),
+        is_proportion=False,
+        bounds=(0, math.inf),
+    ),
+    Rate(
+        "negative_likelihood_ratio",
+        "How far a negative answer lowers the odds: false negative rate / specificity.",
+        ratio_of=(FALSE_NEGATIVE_RATE, SPECIFICITY),
+        is_proportion=False,
+        higher_is_better=False,
+        bounds=(0, math.inf),
+    ),
+    Rate(
+        "roc_auc",
+        "The chance that a positive sample outscores a negative one, with a tie as half.",
+        area=histograms.roc_auc,
+        is_proportion=False,
+    ),
+    Rate(
+        "average_precision",
+        "The mean, over the positive samples, of the precision at each one's score.",
+        area=histograms.average_precision,
+        is_proportion=False,
+    ),
+]
 
-def divide(top: Any, bottom: Any) -> Values:
-    """NaN where the fraction is undefined."""
-    return top / np.where(bottom == 0, np.nan, bottom)
-
-
-def lower_is_better(name: str) -> bool:
-    losses = ("false_", "error", "loss", "cost", "negative_likelihood")
-    bare = re.sub("^(macro|weighted|micro)_", "", name)
-    return any(word in ALIASES.get(bare, bare) for word in losses)
+RATES = {rate.name: rate for rate in _DECLARED}

@@ -1,0 +1,39 @@
+"""Tables by slice, input or unit as stacks, which every score can be worked out for at once."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from cmdl.tables.arrays import Values, factorize
+from cmdl.tables.spec import Spec
+from cmdl.tables.table import Table, Tables, unravel
+
+_VALUES_AT_ONCE = 2**20
+
+
+def rounds(count: int, values_each: int) -> Iterator[slice]:
+    """Split `count` tables into stacks that are small enough to hold."""
+    step = max(_VALUES_AT_ONCE // max(values_each, 1), 1)
+    for start in range(0, count, step):
+        yield slice(start, min(start + step, count))
+
+
+def stacked(table: Table, rows: slice) -> Table:
+    """Some entries of a table's first axis, as a stack of tables with the same cells."""
+    start, end = table.coordinates[0].searchsorted([rows.start, rows.stop])
+    cells = table.where(slice(start, end))
+    owners, *coordinates = cells.coordinates
+    shape = table.shape[1:]
+    distinct, columns = factorize(np.ravel_multi_index(tuple(coordinates), shape))
+    values = np.zeros((rows.stop - rows.start, len(distinct)), cells.values.dtype)
+    values[owners - rows.start, columns] = cells.values
+    return Table(shape, unravel(distinct, shape), values)
+
+
+def for_each(spec: Spec, tables: Tables, measure: Callable[[Tables], Values]) -> Values:
+    """What `measure` gives for each entry of the tables' first axis."""
+    count = tables["matrix"].shape[0]
+    cells = sum(min(np.prod(table.shape[1:]), table.cell_count) for table in tables.values())
+    stacks: Sequence[slice] = list(rounds(count, int(cells) + 4 * spec.size)) or [slice(0, 0)]
+    parts = [measure({name: stacked(tables[name], rows) for name in tables}) for rows in stacks]
+    return np.concatenate(parts)
