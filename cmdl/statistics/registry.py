@@ -109,7 +109,8 @@ def _rate_and_class(spec: Spec, name: str) -> tuple[Rate | None, int | None]:
 def _score_of_rate(spec: Spec, rate: Rate, average: Average | None, position: int | None) -> Score:
     if average is None and position is None and spec.task is ENTITIES:
         average = "micro"  # as the field reports it
-    if position is None and spec.binary and average in (None, "per_input"):
+    is_bare = average is None or (average == "per_input" and not spec.background)
+    if position is None and spec.binary and is_bare:
         position = spec.positive
     if average == "per_input":
         _check_counted(spec, "per_input")

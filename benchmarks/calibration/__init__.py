@@ -1,0 +1,1 @@
+"""Simulations that check every interval, verdict and finding against a known truth."""
