@@ -113,7 +113,7 @@ def _spelled_alike(rows: list[Name], heads: list[Name]) -> tuple[list[Name], lis
     for row_parts in columns.class_parts(rows):
         lookup = ClassLookup(row_parts)
         for head_parts in columns.class_parts(heads):
-            positions = [lookup.find_answer(part) for part in head_parts]
+            positions = [lookup.find(part) for part in head_parts]
             if any(position is not None for position in positions):
                 if not any(isinstance(part, str) for part in row_parts):
                     head_parts = [columns.number_or_text(str(part)) for part in head_parts]

@@ -68,7 +68,7 @@ def _arrays(spec: Spec, y_true: object, y_pred: object) -> tuple[Values, Values]
         pred = pred[..., shared_order or slice(None)]
 
     is_one_score = spec.binary and spec.from_logits is not None and pred.dtype.kind == "f"
-    if is_one_score and columns.class_of_single_score(y_pred, lookup) == 0:
+    if is_one_score and columns.class_of_single_score(columns.single_name(y_pred), lookup) == 0:
         raise CmdlError(
             f"One score per sample is that of the second class, but this column is named after "
             f"the first of {listing(spec.classes)}. Pass classes= in the other order."

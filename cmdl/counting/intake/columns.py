@@ -72,7 +72,7 @@ def column_order(names: Sequence[Name], lookup: ClassLookup) -> list[int] | None
         return None
     readings = class_parts(names)
     everyone = set(range(count))
-    matches = [[lookup.find_answer(part) for part in parts] for parts in readings]
+    matches = [[lookup.find(part) for part in parts] for parts in readings]
     for positions in matches:
         if set(positions) == everyone:
             return sorted(everyone, key=positions.__getitem__)  # type: ignore[arg-type]
@@ -101,18 +101,23 @@ def check_numbering(values: object, order: Sequence[int]) -> None:
         )
 
 
-def class_of_single_score(values: object, lookup: ClassLookup) -> int | None:
-    """The class that a lone column of scores is named after, as "p_cat" is."""
+def single_name(values: object) -> str:
+    """The name of a series, or of a frame's only column."""
     series = frames.as_series(values)
     names = column_names(values) if series is None else [series.name]
-    if len(names) != 1 or not isinstance(names[0], str):
-        return None
-    words = names[0].rstrip(")]")
-    starts = [0] + [at + 1 for at, letter in enumerate(words[:100]) if not letter.isalnum()]
-    for start in starts:
+    if len(names) == 1 and isinstance(names[0], str):
+        return names[0]
+    return ""
+
+
+def class_of_single_score(name: str, lookup: ClassLookup) -> int | None:
+    """The class that a lone column of scores is named after, as "p_cat" is."""
+    words = name.rstrip(")]")
+    for start in _word_ends(words, []):
         ending = words[start:]
-        is_negated = words[:start].casefold().rstrip("_- ").endswith(("not", "non", "no"))
-        position = lookup.find_answer(ending)
+        before = words[:start].casefold().replace("_", " ").replace("-", " ").split()
+        is_negated = before[-1:] in (["not"], ["non"], ["no"])
+        position = lookup.find(ending)
         if position is not None and not is_negated and not ending.isdecimal():
             return position
     return None

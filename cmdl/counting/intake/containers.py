@@ -164,7 +164,7 @@ def _narrowed(objects: Values) -> Values:
     if is_collection(first) or hasattr(first, "detach"):
         if any(isinstance(item, Set) for item in items):
             raise CmdlError("A set of labels for one sample needs multilabel.")
-        rows = _stacked(items)
+        rows = to_numpy(items)
         return rows.reshape(objects.shape + rows.shape[1:])
     if not isinstance(first, _NUMBERS):
         return objects

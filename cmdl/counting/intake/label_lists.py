@@ -65,10 +65,8 @@ def _positions(spec: Spec, entries: Values, names: list[Any], is_truth: bool) ->
     lookup = labels.lookup_for(spec)
     if not (is_text(entries) or lookup.is_renumbered):
         found = [name if name in range(spec.size) else None for name in names]
-    elif is_truth:
-        found = [lookup.find(name) for name in names]
     else:
-        found = [lookup.find_answer(name) for name in names]
+        found = [lookup.find(name) for name in names]
 
     strangers = [name for name, position in zip(names, found, strict=True) if position is None]
     if strangers and is_truth:

@@ -1,5 +1,6 @@
 """Which labels occur, and which class each of them is."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -13,39 +14,54 @@ from cmdl.tables.arrays import Indices, Values, factorize
 from cmdl.tables.spec import IGNORED_NAME, Spec
 
 UNKNOWN = -1  # a predicted label that is no class
+_AT_ONCE = 2**20  # so that working arrays stay small beside a long column of bytes
+
+_NOT_ONE_LABEL = (
+    "Some samples have a list or a record where one label belongs. Give each sample one label, "
+    "or use multilabel."
+)
 
 
 class Labels(NamedTuple):
     """An array as its distinct labels, with None for a missing one, and each entry's position."""
 
     names: list[Name | None]
-    codes: Indices
+    codes: Values
+
+    def first_row(self, name: Name | None) -> int:
+        is_it = np.array([each == name for each in self.names])
+        return int(is_it[self.codes].argmax())
 
 
 def distinct_labels(values: Values) -> Labels:
     flat = values.reshape(-1)
+    numbers: dict[Name | None, int] = {}
+    pieces = [np.zeros(0, np.uint8)]
+    for start in range(0, len(flat), _AT_ONCE):
+        found, codes = _factorized(flat[start : start + _AT_ONCE])
+        known = [numbers.setdefault(label_name(label), len(numbers)) for label in found]
+        pieces.append(np.array(known, np.min_scalar_type(len(numbers)))[codes])
+    return Labels(list(numbers), np.concatenate(pieces).reshape(values.shape))
+
+
+def _factorized(flat: Values) -> tuple[list[object], Values]:
+    if flat.dtype.kind == "b":
+        present = np.unique([flat.min(), flat.max()])
+        return present.tolist(), (flat != present[0]).view(np.uint8)
     if not is_text(flat):
         if flat.dtype.kind == "u" and flat.itemsize < 8:
             flat = flat.astype(np.int64)
         distinct, codes = factorize(flat)
-        found = distinct.tolist()
-    else:  # hashing beats sorting text, and copes with mixed types
-        if flat.dtype.kind == "M":
-            flat = flat.astype("datetime64[us]")
-        items = flat.tolist()
-        try:
-            positions = {item: at for at, item in enumerate(dict.fromkeys(items))}
-        except TypeError:
-            raise CmdlError(_NOT_ONE_LABEL) from None
-        found = list(positions)
-        codes = np.fromiter(map(positions.__getitem__, items), np.int64, len(items))
-    return Labels([label_name(label) for label in found], codes.reshape(values.shape))
+        return distinct.tolist(), codes
 
-
-_NOT_ONE_LABEL = (
-    "Some samples have a list or a record where one label belongs. Give each sample one label, "
-    "or use multilabel."
-)
+    if flat.dtype.kind == "M":  # nanoseconds would come out as bare integers
+        flat = flat.astype("datetime64[us]")
+    items = flat.tolist()  # hashing beats sorting text, and copes with mixed types
+    try:
+        positions = {item: at for at, item in enumerate(dict.fromkeys(items))}
+    except TypeError:
+        raise CmdlError(_NOT_ONE_LABEL) from None
+    return list(positions), np.fromiter(map(positions.__getitem__, items), np.int64, len(items))
 
 
 def label_name(label: object) -> Name | None:
@@ -69,8 +85,7 @@ def is_blank(label: Name | None) -> bool:
 class ClassLookup:
     """Finds the class that a label names.
 
-    A true label must be spelled as its class is. An answer may also have spaces around it, and
-    another letter case unless that tells two classes apart. Nothing else is forgiven.
+    Spaces, letter case and a final full stop do not count, unless they tell two classes apart.
     """
 
     def __init__(self, classes: Sequence[Name]) -> None:
@@ -86,26 +101,22 @@ class ClassLookup:
 
     @cached_property
     def _loose_positions(self) -> dict[str, int]:
-        loose = {_loosely(name): position for position, name in enumerate(self.classes)}
+        loose = {loosely(name): position for position, name in enumerate(self.classes)}
         if len(loose) < len(self.classes):
             return {}
         return loose
 
     def find(self, label: Name) -> int | None:
-        position = self.positions.get(label)
-        if position is None:
-            return self.positions.get(str(label))
-        return position
-
-    def find_answer(self, answer: Name) -> int | None:
-        position = self.find(answer)
-        if position is None and isinstance(answer, str):
-            return self.positions.get(answer.strip(), self._loose_positions.get(_loosely(answer)))
-        return position
+        for spelling in label, str(label).strip():
+            if spelling in self.positions:
+                return self.positions[spelling]
+        return self._loose_positions.get(loosely(label))
 
 
-def _loosely(name: Name) -> str:
-    return str(name).strip().casefold()
+def loosely(name: Name) -> str:
+    """A name without what does not count: spaces, letter case and a final full stop."""
+    words = unicodedata.normalize("NFKC", str(name)).casefold().split()
+    return " ".join(words).rstrip(".")
 
 
 @lru_cache(maxsize=16)
@@ -118,7 +129,7 @@ def true_positions(spec: Spec, truth: Values) -> Indices:
     """Look true labels up among the class names."""
     names, codes = distinct_labels(truth)
     lookup = lookup_for(spec)
-    positions = []
+    positions: list[int | None] = []
     for name in names:
         if name is None:
             raise missing_truth()
@@ -127,7 +138,7 @@ def true_positions(spec: Spec, truth: Values) -> Indices:
         elif isinstance(name, int) and name in spec.ignore and not lookup.is_renumbered:
             positions.append(name)  # padding such as -100 among names
         else:
-            positions.append(lookup.find(name))  # type: ignore[arg-type]
+            positions.append(lookup.find(name))
     if None in positions:
         strangers = [name for name, at in zip(names, positions, strict=True) if at is None]
         raise unknown_truth(strangers, spec.classes)
@@ -153,7 +164,7 @@ def answer_positions(spec: Spec, answers: Iterable[Name | None]) -> Values:
     lookup = lookup_for(spec)
     positions: list[float] = []
     for answer in answers:
-        position = None if answer is None else lookup.find_answer(answer)
+        position = None if answer is None else lookup.find(answer)
         if position is not None:
             positions.append(position)
         elif is_blank(answer):
