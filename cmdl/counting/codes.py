@@ -22,13 +22,3 @@ class Column:
     FRACTION = 2
     NOT_A_PROBABILITY = 3
     SPARE = 4
-
-
-class Note:
-    """Facts about whole batches, in a small table of their own."""
-
-    GROUPED = 0  # several samples per input, such as the pixels of an image
-    ONLY_INDICATORS = 1  # integers with a class axis that could all be 0/1 rows
-    PLAIN_LABELS = 2  # integers with a class axis that could not
-    UNEVEN_PADDING = 3  # a sampler's duplicate could not be told from the real samples
-    COUNT = 4

@@ -1,16 +1,16 @@
-"""Turning the spare cells into errors and warnings, once the counts are on the host."""
+"""What the spare cells and the notes mean, as errors and warnings."""
 
-from typing import Any
+from collections.abc import Set
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cmdl.common.names import plain_name
-from cmdl.counting.codes import Column, Note, Row
-from cmdl.counting.counts import Counts
-from cmdl.counting.layout import Batch
-from cmdl.tables.spec import Spec
+from cmdl.common import limits
 from cmdl.common.errors import CmdlError, warn
+from cmdl.common.names import plain_name
+from cmdl.counting.codes import Column, Row
+from cmdl.tables.arrays import Mask, Values
+from cmdl.tables.result import Note, Result
+from cmdl.tables.spec import Spec
 
 _SWAPPED = (
     "If these are scores, the arguments are swapped: the torch metric takes (preds, target), "
@@ -27,11 +27,13 @@ _ROW_FAULTS = {
     "MultilabelConfusionMatrix, or multilabel=True in an adapter.",
     Row.NOT_A_TRUTH_ROW: "A row of the truth is neither one-hot nor, beside predicted scores, "
     "soft labels from 0 to 1. " + _SWAPPED,
-    Row.BAD_WEIGHT: "A sample_weight is negative, infinite or NaN. Use zero to leave a sample out.",
+    Row.BAD_WEIGHT: f"A sample_weight is negative, NaN, infinite or above {limits.WEIGHT:g}. "
+    "Use zero to leave a sample out, and scale large weights down.",
 }
 _COLUMN_FAULTS = {
     Column.OUT_OF_RANGE: "A predicted label is out of range for {classes} classes{found}. Check "
-    "classes=. One score per sample needs floats, and from_logits=True or False.",
+    'classes=, or pass unknown="unanswered" to count it as a wrong answer. One score per sample '
+    "needs floats, and from_logits=True or False.",
     Column.FRACTION: "A predicted label is not a whole number{found}. Pass labels, or a score for "
     "each class. One score per sample needs two classes or multilabel, and from_logits=True or "
     "False.",
@@ -40,72 +42,60 @@ _COLUMN_FAULTS = {
 }
 
 
-def split_cells(spec: Spec, cells: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The row and the column of flat positions in the matrix table."""
-    *_, height, width = spec.shapes["matrix"]
-    rows, columns = np.divmod(cells, width)
-    return rows % height if spec.multilabel else rows, columns
+def checked(result: Result) -> Result:
+    """Raise for what a device could not raise for, warn of NaN scores, and hand the result on."""
+    if result.faults:
+        raise CmdlError(min(result.faults))
+    check_notes(result.spec, result.notes)
+    if (result.matrix.coordinates[-1] == result.spec.answers).any():
+        warn_of_unanswered(result.spec)
+    return result
 
 
-def check_codes(
-    spec: Spec, rows: NDArray[Any], columns: NDArray[Any], batch: Batch | None = None
-) -> bool:
-    """Raise for the first fault, with its value if given the batch. Say if any is unanswered."""
-    answers = spec.answers
-    truth, pred = (None, None) if batch is None else batch[:2]
-    if _all_answers(rows, truth, answers) and _all_answers(columns, pred, answers):
-        return False
-    counted = rows != answers + Row.LEFT_OUT
-    faulty = counted & ((rows >= answers) | (columns > answers + Column.UNANSWERED))
-    if not np.count_nonzero(faulty):
-        return bool(np.count_nonzero(counted & (columns == answers + Column.UNANSWERED)))
-    at = faulty.argmax()
-    in_truth = rows.flat[at] >= answers
-    values = truth if in_truth else pred
-    in_step = values is not None and values.size == rows.size and spec.class_axis is None
-    code = (rows if in_truth else columns).flat[at] - answers
-    raise error(
-        code, in_truth, answers, values.flat[at] if values is not None and in_step else None
-    )
+def faulty(spec: Spec, rows: Values, columns: Values) -> Mask:
+    """Which of these cells stand for bad input. A sample that is left out has no faults."""
+    is_counted = rows != spec.answers + Row.LEFT_OUT
+    is_spare = (rows >= spec.answers) | (columns > spec.answers + Column.UNANSWERED)
+    return is_counted & is_spare
 
 
-def _all_answers(codes: NDArray[Any], given: NDArray[Any] | None, answers: int) -> bool:
-    """The rules hand back the very array that they were given only if they found it in range."""
-    return codes is given or not codes.size or codes.item(codes.argmax()) < answers
+def messages(spec: Spec, rows: Values, columns: Values) -> frozenset[str]:
+    """One message for each kind of fault among these cells."""
+    is_faulty = faulty(spec, rows, columns)
+    if not is_faulty.any():
+        return frozenset()
+    rows, columns = rows[is_faulty] - spec.answers, columns[is_faulty] - spec.answers
+    in_truth = rows >= 0
+    errors = [error(code, True, spec.answers) for code in np.unique(rows[in_truth])]
+    errors += [error(code, False, spec.answers) for code in np.unique(columns[~in_truth])]
+    return frozenset(map(str, errors))
 
 
-def error(code: int, in_truth: bool, answers: int, value: Any = None) -> CmdlError:
-    message = (_ROW_FAULTS if in_truth else _COLUMN_FAULTS)[code]
-    found = "" if value is None else f" (found {plain_name(value)})"
+def error(code: int, in_truth: bool, answers: int, value: object = None) -> CmdlError:
+    """The error for a `Row` code of the truth, or for a `Column` code of the predictions."""
+    message = _ROW_FAULTS[code] if in_truth else _COLUMN_FAULTS[code]
+    found = "" if value is None else f" (found {plain_name(value)!r})"
     return CmdlError(message.format(classes=answers, last=answers - 1, found=found))
 
 
-def check_notes(spec: Spec, notes: set[int]) -> None:
+def check_notes(spec: Spec, notes: Set[Note]) -> None:
+    """Raise if every batch so far could as well have meant something else."""
     if Note.ONLY_INDICATORS in notes and Note.PLAIN_LABELS not in notes:
         raise CmdlError(
-            f"Truth and predictions are both integers of shape (N, {spec.size}) that look like "
-            "0/1 rows. If they are one-hot, pass class_axis=-1. If they are multi-hot, use "
-            "MultilabelConfusionMatrix, or multilabel=True in an adapter. If they are labels, "
-            "flatten them."
+            f"Truth and predictions are both integers with an axis of {spec.for_batches.size}, "
+            "and look like 0/1 rows along it. If they are one-hot, pass class_axis=, such as -1. "
+            "If they are multi-hot, use MultilabelConfusionMatrix, or multilabel=True in an "
+            "adapter. If they are labels, flatten them."
         )
-    if Note.UNEVEN_PADDING in notes:
+    if Note.ONLY_TRUTH_IS_SOFT in notes and Note.SOFT_SCORES not in notes:
         raise CmdlError(
-            "DistributedSampler repeats a sample to even out the ranks, and it cannot be removed. "
-            "That takes one loader with a batch_size, and one row per input in update(), without "
-            "flattening or filtering. Or else evaluate with cmdl.torch.UnpaddedSampler, and train "
-            "with DistributedSampler(drop_last=True)."
+            f"A true label is not a whole number, while every score is 0 or 1. {_SWAPPED}"
         )
 
 
-def check(spec: Spec, counts: Counts) -> None:
-    """Raise for any fault that was tallied, and warn of NaN scores."""
-    unanswered = check_codes(spec, *split_cells(spec, counts.table("matrix").keys))
-    check_notes(spec, set(counts.table("notes").keys.tolist()))
-    if unanswered:
-        warn_of_unanswered()
-
-
-def warn_of_unanswered() -> None:
+def warn_of_unanswered(spec: Spec) -> None:
+    if spec.unknown == "unanswered":  # the user expects some
+        return
     warn(
         "Some scores are NaN. Those samples count as wrong, under `unanswered`. "
         "The model may have diverged."

@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
 
-Array: TypeAlias = Any
+from cmdl.tables.arrays import Values
+
+Array: TypeAlias = Any  # of NumPy, torch, JAX or TensorFlow
 Shape: TypeAlias = tuple[int | None, ...]
 
 
@@ -25,7 +27,7 @@ class Ops(ABC):
         """`x` as float32, or float64 if it is that already."""
 
     @abstractmethod
-    def constant(self, values: Any, like: Array) -> Array:
+    def constant(self, values: Values, like: Array) -> Array:
         """A NumPy array with the type and the device of `like`."""
 
     @abstractmethod
@@ -46,7 +48,7 @@ class Ops(ABC):
         """`x` in a floating-point type that loses none of it."""
         return self.real(x)
 
-    def quiet(self) -> AbstractContextManager[Any]:
+    def quiet(self) -> AbstractContextManager[object]:
         """A block in which NaN and infinity raise no warning."""
         return nullcontext()
 
@@ -65,6 +67,17 @@ class Ops(ABC):
 
     def positions(self, count: int, like: Array) -> Array:
         return self.xp.arange(count)
+
+    def row_numbers(self, x: Array) -> Array:
+        """0, 1, 2 and so on, one for each entry of the first axis."""
+        return self.positions(len(x), x)
+
+    def sum_at(self, positions: Array, amounts: Array | None, size: int) -> Array:
+        """A flat table with the amounts, or 1, added at the positions. `sum_by_input` uses it."""
+        return self.xp.bincount(positions, amounts, minlength=size)
+
+    def is_nan(self, x: Array) -> Array:
+        return self.xp.isnan(x)
 
     def join(self, left: Array, right: Array) -> Array:
         return self.xp.concatenate([left, right], -1)

@@ -1,50 +1,51 @@
-"""Small batches of scores that the core counts together, as calls cost more than the counting."""
+"""Where small batches wait to be counted together, as a call costs more than its counting."""
 
-import math
+from collections.abc import Callable, Sequence
 
-import numpy as np
-
-from cmdl.counting.codes import Row
-from cmdl.counting.layout import Batch, Layout
-from cmdl.counting.numpy_ops import NUMPY
+from cmdl.counting.layout import Batch
 from cmdl.counting.ops import Array
-from cmdl.counting.rules import truth_codes
-from cmdl.tables.spec import Spec
+from cmdl.tables.inputs import Inputs
 
-_LARGEST_BATCH, _FULL, _MOST_BATCHES = 2**14, 2**17, 64  # the first two in scores
+_MOST_BATCHES = 256
 
 
-class Backlog:
-    """Copies of batches of one form. Any that might need an error or a warning is turned away."""
+class BatchQueue:
+    """Batches that differ in nothing but the length of their first axis.
 
-    def __init__(self, spec: Spec, layout: Layout, example: Batch) -> None:
-        scores = example.pred
-        plain = layout[:3] == ("labels", "scores", 1) and not layout.grouped
-        small = scores.size <= _LARGEST_BATCH and scores.itemsize > 2  # NumPy scans halves slowly
-        suits = plain and small and example.weight is None and not spec.keep_predictions
-        self._capacity = min(_FULL // scores.size, _MOST_BATCHES) if suits else 0
-        self._spec, self._layout = spec, layout
-        self._range = (0, 1) if spec.from_logits is False else (-math.inf, math.inf)
-        self.batches: list[tuple[Array, Array]] = []
+    Args:
+        join: Puts arrays end to end, such as `np.concatenate` or `torch.cat`.
+        capacity: How many values may wait.
+    """
 
-    def accept(self, truth: Array, scores: Array) -> bool:
-        accepted = (
-            len(self.batches) < self._capacity
-            and self._is_sound(truth)
-            and NUMPY.outside(scores, *self._range) is None
-        )
-        if accepted:
-            self.batches.append((truth.copy(), scores.copy()))
-        return accepted
+    def __init__(self, join: Callable[[Sequence[Array]], Array], capacity: int) -> None:
+        self._join = join
+        self._capacity = capacity
+        self._room = capacity
+        self._batches: list[Sequence[Array | None]] = []
+        self._inputs: list[Inputs] = []
 
-    def _is_sound(self, truth: Array) -> bool:
-        """Whether each label is a class or is left out."""
-        codes = truth_codes(NUMPY, self._spec, self._layout, truth)
-        if codes is truth:
-            return True
-        spare = np.count_nonzero(codes >= self._spec.answers)
-        return bool(spare == np.count_nonzero(codes == self._spec.answers + Row.LEFT_OUT))
+    def __len__(self) -> int:
+        return len(self._batches)
 
-    def take(self) -> Batch:
-        batches, self.batches = self.batches, []
-        return Batch(*map(np.concatenate, zip(*batches, strict=True)))
+    def put(self, parts: Sequence[Array | None], values: int, inputs: Inputs | None = None) -> bool:
+        """Add the leading parts of a `Batch`, and say whether the queue is now full.
+
+        The parts must be copies, since the caller may write over its arrays.
+        """
+        self._batches.append(parts)
+        if inputs is not None:
+            self._inputs.append(inputs)
+        self._room -= values
+        return self._room <= 0 or len(self._batches) >= _MOST_BATCHES
+
+    def take(self) -> tuple[Batch, Inputs | None]:
+        """Empty the queue into one batch, with its inputs if they were given."""
+        batches, inputs = self._batches, self._inputs
+        self._batches, self._inputs, self._room = [], [], self._capacity
+        parts = [self._joined(arrays) for arrays in zip(*batches, strict=True)]
+        return Batch(*parts), Inputs.join(inputs) if inputs else None
+
+    def _joined(self, arrays: Sequence[Array | None]) -> Array | None:
+        if arrays[0] is None or len(arrays) == 1:
+            return arrays[0]
+        return self._join(arrays)

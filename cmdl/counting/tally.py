@@ -1,166 +1,128 @@
-"""Accumulating on the host."""
+"""The one accumulator. Whatever device did the counting, its totals end up here."""
 
-import math
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from dataclasses import replace
 
 from cmdl.common import limits
-from cmdl.counting.cells import EMPTY, Cells, joined
-from cmdl.counting.counts import (
-    NOTHING,
-    Columns,
-    Counts,
-    check_ids,
-    compact_columns,
-    join_columns,
-    merge,
-)
-from cmdl.counting.intake.containers import id_array
-from cmdl.counting.layout import Batch, Layout
-from cmdl.counting.rules import Additions
+from cmdl.counting import flat
+from cmdl.counting.cells import Additions
+from cmdl.counting.ledger import Ledger
+from cmdl.counting.ops import Array
+from cmdl.counting.running_table import RunningTable
+from cmdl.tables.arrays import Values
+from cmdl.tables.inputs import Inputs, check_same_columns
+from cmdl.tables.merging import check_counted_alike, merge
+from cmdl.tables.result import Note, Result
 from cmdl.tables.spec import Spec
-from cmdl.common.errors import CmdlError
+from cmdl.tables.table import Table
 
-_LARGEST_DENSE_TABLE = 2100**2  # 35 MB
-_FEWEST_ADDED, _FEWEST_SORTED = 2**12, 2**16
-_PIECE_SAMPLES = 2**16
-_PIECE_SCORES = 2**20
-
-
-def may_be_dense(spec: Spec, table: str) -> bool:
-    """Whether a table may be held in full. Curves fill most of theirs in any case."""
-    return table == "curves" or math.prod(spec.shapes[table]) <= _LARGEST_DENSE_TABLE
-
-
-def pieces(spec: Spec, layout: Layout, batch: Batch) -> list[Batch]:
-    """The batch in slices whose working arrays stay in the cache."""
-    values = math.prod(batch.pred.shape)
-    if values <= _PIECE_SAMPLES or layout.axis == 0:
-        return [batch]
-    inputs = batch.pred.shape[0]
-    in_rows = layout.pred == "scores" and not spec.curves
-    most = min(_PIECE_SAMPLES * spec.size, _PIECE_SCORES) if in_rows else _PIECE_SAMPLES
-    if values <= most:
-        return [batch]
-    step = max(inputs * most // values, 1)
-    return [
-        Batch(*(None if part is None else part[start : start + step] for part in batch))
-        for start in range(0, inputs, step)
-    ]
-
-
-class _Table:
-    """One table's running sums. Positions wait in a list until adding them is worth a call.
-
-    The sums are cells at first, and a dense table once that pays.
-    """
-
-    def __init__(self, size: int, weighted: bool, dense_allowed: bool) -> None:
-        self._size = size
-        self._dense_from = size // 16 if dense_allowed else math.inf
-        self._patience = max(size // 16, _FEWEST_ADDED) if dense_allowed else _FEWEST_SORTED
-        self._dtype = np.float64 if weighted else np.int64
-        self._dense: NDArray[Any] | None = None
-        self._pairs: NDArray[np.int64] | None = None
-        self._cells = EMPTY
-        self._positions: list[NDArray[Any]] = []
-        self._weights: list[NDArray[Any]] = []
-        self._waiting = 0
-
-    def add(self, positions: NDArray[Any], weights: NDArray[Any] | None) -> None:
-        self._positions.append(positions)
-        if weights is not None:
-            self._weights.append(weights.astype(np.float64))  # a copy: they may be the caller's
-        self._waiting += len(positions) + 32  # a list entry takes the memory of 32 positions
-        if self._waiting > self._patience:
-            self._fold()
-
-    def _fold(self) -> None:
-        positions = joined(self._positions)
-        weights = joined(self._weights) if self._weights else None
-        if self._dense is None and self._waiting > self._dense_from:
-            self._dense, self._patience = np.zeros(self._size, self._dtype), _FEWEST_ADDED
-        self._positions, self._weights, self._waiting = [], [], 0
-        if self._dense is None:
-            self._cells = Cells.total([self._cells, Cells.gather(positions, weights)])
-            self._patience = max(self._patience, len(self._cells.keys))
-            return
-        if weights is None and positions.itemsize == 1:
-            positions = self._add_in_pairs(positions)
-        np.add.at(self._dense, positions, 1 if weights is None else weights)
-
-    def _add_in_pairs(self, positions: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """Two bytes make one position in a table of pairs. Returns the odd one out."""
-        if self._pairs is None:
-            self._pairs = np.zeros(256 * self._size, np.int64)
-        even = len(positions) & ~1
-        np.add.at(self._pairs, positions[:even].view(np.uint16).astype(np.intp), 1)
-        return positions[even:]
-
-    def finish(self) -> Cells:
-        if self._waiting:
-            self._fold()
-        if self._dense is None:
-            return self._cells
-        if self._pairs is not None:
-            pairs = self._pairs.reshape(-1, 256)[:, : self._size]
-            self._dense += pairs.sum(0) + pairs.sum(1)
-        return Cells.from_dense(self._dense)
+_NO_COLUMNS: frozenset[str] = frozenset()
 
 
 class Tally:
-    """Adds located batches up. Integer counts and weighted sums are held apart until read."""
+    """Adds located batches up on the host. It is not safe to share between threads.
 
-    def __init__(self, spec: Spec, start: Counts = NOTHING) -> None:
+    Attributes:
+        spec: What is counted.
+        next_sample: For `rules.locate`'s `first`. Whoever locates the batches moves it on.
+    """
+
+    def __init__(self, spec: Spec, start: Result | None = None) -> None:
         self.spec = spec
-        self._settled = start
-        self._tables: dict[tuple[str, bool], _Table] = {}
-        self._kept: list[Columns] = []
-        self._ids: list[tuple[Any, int]] = []
-        self._absorbed: list[Counts] = []
-        self._kept_count = start.kept["truth"].size if start.kept else 0
-        self._has_ids = {"id" in start.kept} if start.kept else set()
+        self.next_sample = 0
+        self._results: list[Result] = []
+        self._tables: dict[tuple[str, str], RunningTable] = {}  # by name and kind of amount
+        self._ledger: Ledger | None = None
+        self._notes: set[Note] = set()
+        self._columns: frozenset[str] | None = None  # what is said of each input, once any came
+        self._kept_values = 0
+        if start is not None:
+            self.absorb(start)
 
-    def add(self, additions: Additions, kept: Columns | None = None) -> None:
-        if kept is not None:
-            self._kept.append(compact_columns(kept))
-        for name, (positions, weights) in additions.items():
-            key = name, weights is not None
+    def admit(self, inputs: Inputs | None) -> None:
+        """Refuse a batch that cannot join the others. Call it once, before any of it is added."""
+        columns = _NO_COLUMNS if inputs is None else inputs.column_names
+        kept_values = 0
+        if inputs is not None and self.spec.keep_predictions:
+            kept_values = int(inputs.sizes.sum()) * self.spec.decisions
+        self._admit(columns, kept_values)
+
+    def _admit(self, columns: frozenset[str], kept_values: int) -> None:
+        if self._columns is not None:
+            check_same_columns(self._columns, columns)
+        if kept_values:
+            limits.check_kept(self._kept_values + kept_values)
+        self._columns = columns
+        self._kept_values += kept_values
+
+    def add(self, additions: Additions) -> None:
+        """Add to the totals alone."""
+        for name, (positions, amounts) in additions.items():
+            key = name, "" if amounts is None else amounts.dtype.kind
             table = self._tables.get(key)
             if table is None:
-                size = math.prod(self.spec.shapes[name])
-                table = self._tables[key] = _Table(size, key[1], may_be_dense(self.spec, name))
-            table.add(positions, weights)
+                size = flat.flat_size(self.spec, name)
+                table = self._tables[key] = RunningTable(size, flat.may_be_dense(self.spec, name))
+            table.add(positions, amounts)
 
-    def admit(self, layout: Layout, shape: tuple[int, ...], ids: Any) -> None:
-        """Take a batch's ids, or refuse to keep its predictions before any of it is counted."""
-        self.spec.check_ids_are_kept()
-        in_rows = layout.pred == "scores" or self.spec.multilabel
-        samples = math.prod(shape) // (self.spec.size if in_rows else 1)
-        total = self._kept_count + samples * (self.spec.size if self.spec.multilabel else 1)
-        limits.check_kept(total)
-        check_ids(self._has_ids | {ids is not None})
-        if ids is not None:
-            inputs = samples if layout.axis == 0 else shape[0]
-            if len(ids) != inputs:
-                raise CmdlError(f"There are {len(ids):,} ids for {inputs:,} inputs. Give one each.")
-            self._ids.append((ids, samples // max(inputs, 1)))
-        self._kept_count, self._has_ids = total, {ids is not None}
+    def add_inputs(
+        self,
+        additions: Additions,
+        kept: dict[str, Array] | None,
+        inputs: Inputs,
+        lengths: Values | None = None,
+    ) -> None:
+        """Add a batch whose inputs are followed, or have ids, clusters or slices.
 
-    def absorb(self, counts: Counts) -> None:
-        self._absorbed.append(counts)
+        Args:
+            additions: In the order of the inputs, whether or not through `rules.sum_by_input`.
+            kept: With `keep_predictions`, the columns that `rules.locate` gave.
+            inputs: Whose samples these are.
+            lengths: How many of the matrix's positions each input has, if that is not in step
+                with its size.
+        """
+        self.add(additions)
+        if self._ledger is None:
+            self._ledger = Ledger(self.spec)
+        self._ledger.add(additions, kept, inputs, lengths)
 
-    def read(self) -> Counts:
+    def absorb(self, result: Result) -> None:
+        """Add what was counted elsewhere, with the same spec."""
+        check_counted_alike(self.spec, result.spec)
+        if result.matrix.cell_count or result.inputs:
+            kept_values = 0 if result.samples is None else result.samples.truth.size
+            self._admit(result.column_names, kept_values)
+        if self._ledger is not None:  # its inputs came first
+            self._close_batches()
+        self._results.append(result)
+
+    def note(self, note: Note) -> None:
+        self._notes.add(note)
+
+    def refuse(self, message: str) -> None:
+        """Make reading these counts an error, on every rank that they are summed with."""
+        self._results.append(replace(Result.empty(self.spec), faults=frozenset([message])))
+
+    def read(self) -> Result:
         """The totals so far. The working tables are freed, and come back with the next batch."""
-        if self._tables or self._kept or self._absorbed:
-            kept = join_columns(self._kept)
-            if self._ids:  # the samples of one input share its id
-                kept["id"] = np.concatenate([np.repeat(id_array(i), n) for i, n in self._ids])
-            parts = [
-                Counts({name: table.finish()}, {}) for (name, _), table in self._tables.items()
-            ]
-            self._settled = merge([self._settled, *self._absorbed, *parts, Counts({}, kept)])
-            self._tables, self._kept, self._ids, self._absorbed = {}, [], [], []
-        return self._settled
+        if self._tables or self._notes or not self._results:
+            self._close_batches()
+        if len(self._results) > 1:
+            self._results = [flat.without_dependent_copies(merge(self._results))]
+        return self._results[0]
+
+    def _close_batches(self) -> None:
+        result = self._totals()
+        if self._ledger is not None:
+            result = self._ledger.complete(result)
+        elif self.spec.follows_inputs:  # no batch has come
+            result = replace(Result.empty(self.spec), notes=result.notes, faults=result.faults)
+        self._results.append(result)
+        self._tables, self._ledger, self._notes = {}, None, set()
+
+    def _totals(self) -> Result:
+        """Counts and weighted sums are read apart, as only the sums come with their squares."""
+        by_kind: dict[str, dict[str, Table]] = {}
+        for (name, kind), table in self._tables.items():
+            by_kind.setdefault(kind, {})[name] = table.finish()
+        kinds = list(by_kind.values()) or [{}]
+        return merge([flat.to_result(self.spec, tables, self._notes) for tables in kinds])

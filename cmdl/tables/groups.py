@@ -59,14 +59,15 @@ class Groups:
             check_same_columns(first.column_names, part.column_names)
         slices = {name: join_values([part.slices[name] for part in parts]) for name in first.slices}
         buckets = np.concatenate([part.buckets for part in parts])
-        empty, group_of_row = number_groups(slices, buckets, first.unit)
+        unit = next((part.unit for part in parts if part.unit is not None), None)
+        empty, group_of_row = number_groups(slices, buckets, unit)
 
         tables = {}
         for name in first.tables:
             if all(name in part.tables for part in parts):
                 stacked = Table.concatenate([part.tables[name] for part in parts])
                 tables[name] = stacked.moved(group_of_row, len(empty))
-        return Groups(empty.slices, empty.buckets, first.unit, tables)
+        return Groups(empty.slices, empty.buckets, unit, tables)
 
 
 def number_groups(

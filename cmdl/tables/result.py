@@ -18,6 +18,7 @@ class Note(StrEnum):
     PLAIN_LABELS = "plain labels"  # labels of that shape that could not
     ONLY_TRUTH_IS_SOFT = "only truth is soft"  # fractions as truth beside scores of 0 and 1
     SOFT_SCORES = "soft scores"  # scores that are not all 0 and 1
+    NOTHING_SOFT = "nothing soft"  # only 0 and 1 on both sides
 
 
 @dataclass(frozen=True, eq=False)

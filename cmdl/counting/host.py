@@ -1,0 +1,99 @@
+"""Counting a batch of NumPy arrays, in pieces whose working arrays stay in the cache."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cmdl.counting.cells import Additions
+from cmdl.counting.layout import Batch, Layout, count_inputs
+from cmdl.counting.numpy_ops import NUMPY
+from cmdl.counting.ops import Array
+from cmdl.counting.rules import Located, locate, sum_by_input
+from cmdl.counting.tally import Tally
+from cmdl.tables.arrays import joined
+from cmdl.tables.inputs import Inputs
+from cmdl.tables.spec import Spec
+
+_PIECE_SAMPLES = 2**16
+_PIECE_SCORES = 2**20
+
+Check = Callable[[Sequence[Located]], None]
+
+
+def count_on_host(
+    tally: Tally,
+    layout: Layout,
+    batch: Batch,
+    inputs: Inputs | None = None,
+    check: Check | None = None,
+) -> None:
+    """Add a batch to a tally.
+
+    Args:
+        tally: Where to add it.
+        layout: What `read_layout` made of the batch.
+        batch: NumPy arrays, of which nothing is kept.
+        inputs: Needed if the spec follows inputs, or if they have ids, clusters or slices.
+        check: Sees the located pieces before any is added, and may raise.
+    """
+    spec = tally.spec
+    next_sample = tally.next_sample
+    located = []
+    for piece in pieces(spec, layout, batch):
+        located.append(locate(NUMPY, spec, layout, piece, next_sample))
+        next_sample += len(located[-1].rows)
+    if check is not None:
+        check(located)
+
+    tally.next_sample = next_sample
+    if inputs is None:
+        for each in located:
+            tally.add(each.additions)
+        return
+    additions = [_shortened(spec, layout, batch, each) for each in located]
+    kept = [each.kept for each in located if each.kept is not None]
+    tally.add_inputs(_join_additions(additions), _join_columns(kept), inputs)
+
+
+def pieces(spec: Spec, layout: Layout, batch: Batch) -> list[Batch]:
+    """The batch, cut along its first axis."""
+    values = math.prod(batch.pred.shape)
+    if values <= _PIECE_SAMPLES or layout.axis == 0:
+        return [batch]
+    most_values = _PIECE_SAMPLES
+    if layout.pred == "scores" and not spec.curves:  # a row of scores soon becomes one code
+        most_values = min(_PIECE_SAMPLES * spec.for_batches.size, _PIECE_SCORES)
+    if values <= most_values:
+        return [batch]
+    length = batch.pred.shape[0]
+    step = max(length * most_values // values, 1)
+    return [_rows_of(batch, slice(start, start + step)) for start in range(0, length, step)]
+
+
+def _rows_of(batch: Batch, rows: slice) -> Batch:
+    return Batch(*(None if part is None else part[rows] for part in batch))
+
+
+def _shortened(spec: Spec, layout: Layout, batch: Batch, piece: Located) -> Additions:
+    if not layout.grouped:
+        return piece.additions
+    _, samples_each = count_inputs(spec, layout, batch.pred.shape)
+    return sum_by_input(NUMPY, spec, piece.additions, len(piece.rows) // samples_each)
+
+
+def _join_additions(parts: Sequence[Additions]) -> Additions:
+    additions: Additions = {}
+    for name, (_, first_amounts) in parts[0].items():
+        positions = joined([part[name][0] for part in parts])
+        amounts = None
+        if first_amounts is not None:
+            amounts = np.concatenate([part[name][1] for part in parts])
+        additions[name] = positions, amounts
+    return additions
+
+
+def _join_columns(parts: Sequence[dict[str, Array]]) -> dict[str, Array] | None:
+    if not parts:
+        return None
+    return {name: joined([part[name] for part in parts]) for name in parts[0]}
