@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from cmdl.common.errors import CmdlError
-from cmdl.counting.intake.containers import to_numpy
+from cmdl.counting.intake import to_numpy
 from cmdl.tables.arrays import Values
 
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")

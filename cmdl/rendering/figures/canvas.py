@@ -1,39 +1,32 @@
-"""What all the pictures share: figures, colours and labels."""
+"""What all the figures share: the canvas, text that stays text, and the styles of lines."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Literal, TypedDict
 
 import matplotlib
-from matplotlib import font_manager
+import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
-from cmdl.rendering.document import printable
+from cmdl.common.errors import CmdlError
+from cmdl.rendering.fonts import drawable, fallback_families
+from cmdl.rendering.style import LINES, Size
+from cmdl.tables.arrays import Values
 
-# Blue against orange stays distinct with every common kind of colour blindness.
-RIGHT = LinearSegmentedColormap.from_list("right", ["#e3edf6", "#7fb0d5", "#1d5a92"])
-WRONG = LinearSegmentedColormap.from_list("wrong", ["#fee3c3", "#f58b33", "#8c2d04"])
-LINES = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#000000", "#777777"]
-DASHES = ["-", "--", "-.", ":"]
 DPI = 130
-_OTHER_SCRIPTS = ["Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS", "Microsoft YaHei"]
-_OTHER_SCRIPTS += ["Malgun Gothic", "WenQuanYi Zen Hei", "Droid Sans Fallback", "Nirmala UI"]
+POINTS_PER_INCH = 72
+_DASHES = ("-", "--", "-.", ":")
+_INCHES = (0.5, 100)
 
 
-@contextmanager
-def names_as_text() -> Iterator[None]:
-    """While drawing, keep TeX off and let installed fonts supply the letters that others lack."""
-    installed = set(font_manager.get_font_names())
-    families = [*matplotlib.rcParams["font.family"], *(f for f in _OTHER_SCRIPTS if f in installed)]
-    with matplotlib.rc_context(
-        {"font.family": families, "text.usetex": False, "text.parse_math": True}
-    ):
-        yield
+class LineStyle(TypedDict):
+    color: str
+    linestyle: str
 
 
 class Picture(Figure):
@@ -43,16 +36,59 @@ class Picture(Figure):
         return png(self)
 
 
-def new_figure(width: float, height: float, *, laid_out: bool = True) -> Figure:
-    figure = Picture((width, height), DPI)
+@contextmanager
+def names_as_text() -> Iterator[None]:
+    """While drawing, keep TeX off and let installed fonts supply the letters that others lack."""
+    families = dict.fromkeys([*matplotlib.rcParams["font.family"], *fallback_families()])
+    with matplotlib.rc_context(
+        {"font.family": list(families), "text.usetex": False, "text.parse_math": True}
+    ):
+        yield
+
+
+def new_figure(width: float, height: float, *, laid_out: bool = True, dpi: float = DPI) -> Figure:
+    figure = Picture((width, height), dpi)
     figure.set_layout_engine("constrained" if laid_out else "none")
     FigureCanvasAgg(figure)
     return figure
 
 
+def check_size(figsize: Size | None, ax: Axes | None = None) -> None:
+    if figsize is None:
+        return
+    if ax is not None:
+        raise CmdlError("An ax already has a size. Pass figsize= or ax=, not both.")
+    smallest, largest = _INCHES
+    if np.shape(figsize) != (2,) or not all(smallest <= side <= largest for side in figsize):
+        raise CmdlError(
+            f"figsize is a width and a height of {smallest} to {largest} inches, not {figsize!r}."
+        )
+
+
+def new_axes(ax: Axes | None, figsize: Size | None, default: Size) -> Axes:
+    """The user's axes, or those of a new figure."""
+    check_size(figsize, ax)
+    if ax is not None:
+        return ax
+    return new_figure(*(default if figsize is None else figsize)).add_subplot()
+
+
 def figure_of(ax: Axes) -> Figure:
-    figure: Any = ax.figure
-    return figure.figure  # a subfigure's own root
+    """The whole figure, also for axes in a subfigure."""
+    assert ax.figure is not None
+    figure = ax.figure.figure
+    assert isinstance(figure, Figure)
+    return figure
+
+
+def size_in_points(ax: Axes) -> Size:
+    scale = POINTS_PER_INCH / figure_of(ax).dpi
+    return ax.bbox.width * scale, ax.bbox.height * scale
+
+
+def font_size(width: float) -> float:
+    """A size for labels on axes that are this many points wide."""
+    return min(max(width / 26, 7.0), 10.0)
 
 
 def png(figure: Figure) -> bytes:
@@ -61,24 +97,55 @@ def png(figure: Figure) -> bytes:
     return buffer.getvalue()
 
 
+def plain_labels(names: Iterable[object], most: int = 28) -> list[str]:
+    """Short, distinct names that the fonts can draw."""
+    return drawable(names, most, matplotlib.rcParams["font.family"])
+
+
+def escaped(text: str) -> str:
+    """Text that matplotlib will not read as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def labels(names: Iterable[object], most: int = 28) -> list[str]:
+    return [escaped(name) for name in plain_labels(names, most)]
+
+
 def label(text: object, most: int = 28) -> str:
-    """Text that matplotlib will not read as mathematics, shortened in the middle if long."""
-    plain = printable(str(text))
-    if len(plain) > most:
-        plain = f"{plain[: most - 9]}…{plain[-8:]}"
-    return plain.replace("$", r"\$")
+    return labels([text], most)[0]
 
 
-def ink_on(rgba: NDArray[Any]) -> str:
-    """The colour of text that can be read on this background, going by its brightness."""
-    return "white" if rgba[:3] @ (0.3, 0.59, 0.11) < 0.5 else "black"
+def ramp_of(cmap: str | Colormap) -> Values:
+    """A colour map as 256 RGB colours."""
+    try:
+        colours = matplotlib.colormaps.get_cmap(cmap)
+    except (ValueError, TypeError) as error:
+        raise CmdlError(f'cmap is a colour map or its name, such as "Blues": {cmap!r}.') from error
+    return np.asarray(colours(np.linspace(0, 1, 256), bytes=True))[:, :3]
 
 
-def line_style(at: int) -> dict[str, Any]:
-    """Lines differ in their dashes as well as in their colour."""
-    return {"color": LINES[at % len(LINES)], "linestyle": DASHES[at % len(DASHES)]}
+def line_style(position: int) -> LineStyle:
+    """Lines differ in their dashes as well as in their colour, and no two of 32 are alike."""
+    rounds, colour = divmod(position, len(LINES))
+    return {"color": LINES[colour], "linestyle": _DASHES[(position + rounds) % len(_DASHES)]}
 
 
-def legend(ax: Axes, lines: Sequence[Any], names: Sequence[str], **options: Any) -> None:
-    """Passing the names outright keeps those that start with an underscore."""
-    ax.legend(lines, [f" {name}" for name in names], fontsize=8, frameon=False, **options)
+def legend(
+    ax: Axes,
+    lines: Sequence[Artist],
+    place: Literal["best", "lower left", "lower right", "upper left"] = "best",
+) -> None:
+    """Name the lines by their labels. The space keeps a name that starts with an underscore."""
+    names = [f" {line.get_label()}" for line in lines]
+    size = min(font_size(size_in_points(ax)[0]), 8)
+    ax.legend(lines, names, loc=place, fontsize=size, frameon=False, handletextpad=0.3)
+
+
+def finish_chart(ax: Axes, title: str, xlabel: str, ylabel: str = "") -> None:
+    """Titles and ticks in a size that suits the axes, and no box around them."""
+    size = font_size(size_in_points(ax)[0])
+    ax.set_title(title, size=size + 1)
+    ax.set_xlabel(xlabel, size=size)
+    ax.set_ylabel(ylabel, size=size)
+    ax.tick_params(labelsize=max(size - 1, 7))
+    ax.spines[["top", "right"]].set_visible(False)

@@ -1,186 +1,207 @@
-"""The heatmap of a matrix, and of the difference between two."""
+"""The heatmap of a matrix, or of the difference between two. Lengths are in points."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+import math
+import textwrap
+from typing import NamedTuple, Unpack
 
-import numpy as np
-from matplotlib import colors, ticker
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
-from cmdl.common.errors import CmdlError
-from cmdl.matrices.matrix import ConfusionMatrix, Normalize
-from cmdl.rendering.figures.canvas import RIGHT, WRONG, figure_of, ink_on, label, names_as_text, new_figure
-from cmdl.rendering.document import amount
-from cmdl.statistics.rates import divide
+from cmdl.common import limits
+from cmdl.rendering import heatmaps
+from cmdl.rendering.document import percent
+from cmdl.rendering.figures import canvas, cells
+from cmdl.rendering.figures.canvas import POINTS_PER_INCH
+from cmdl.rendering.figures.cells import SMALLEST_FONT
+from cmdl.rendering.figures.lettering import widest
+from cmdl.rendering.figures.named_axes import PAD, NamedAxes, Ticks, depth, set_ticks
+from cmdl.rendering.heatmaps import MOST_SQUARES, CellTexts, Heatmap
+from cmdl.rendering.style import HeatmapStyle, Normalize, Size, check_style
+from cmdl.tables.result import Result
 
-_MOST_SQUARES = 200  # past this, classes share a square, so that no cell is under a pixel
-_MOST_NUMBERED = 30
-_SMALLEST_FONT = 4.5
-_RATE_TITLES = {"row": "true class", "column": "predicted class", "total": "all samples"}
+_MOST_CLASSES_WITH_VALUES = 40  # unless values=True
+_COMFORTABLE_FONT = 7.0
+_EDGE = 4.0  # blank, around a figure of our own
 
 
-class Layer(NamedTuple):
-    """Cells that share a colour scale."""
+class Text(NamedTuple):
+    """Everything that is written around the cells, for a given size of cell."""
 
+    columns: Ticks
+    rows: Ticks
     title: str
-    colours: Colormap
-    rows: NDArray[Any]
-    columns: NDArray[Any]
-    values: NDArray[Any]
+    xlabel: str
+    size: float  # of the axis labels
+
+    @property
+    def bar_size(self) -> float:
+        return max(self.size - 2, 6)
 
 
 def plot_matrix(
-    matrix: ConfusionMatrix, normalize: Normalize, ax: Axes | None, title: str | None
-) -> Figure:
-    scores = matrix.scoring
-    rows, columns, values = scores.rows, scores.columns, scores.values
-    by = {"true": "row", "pred": "column", "all": "total"}.get(str(normalize), normalize)
-    if by is not None:
-        if by not in _RATE_TITLES:
-            raise CmdlError(f'normalize is "row", "column", "total" or None, not {normalize!r}.')
-        groups = {"row": rows, "column": columns, "total": 0 * rows}[by]
-        values = divide(values, np.bincount(groups, values)[groups])
-    unit = "samples" if by is None else f"share of {_RATE_TITLES[by]}"
-    right = rows == columns
-    layers = [
-        Layer(f"{name} ({unit})", colours, rows[part], columns[part], values[part])
-        for name, colours, part in [("Correct", RIGHT, right), ("Errors", WRONG, ~right)]
-    ]
-    return draw(matrix.spec.classes, layers, amount if by is None else percent, ax, title)
-
-
-def plot_difference(
-    classes: Sequence[Any], change: tuple[NDArray[Any], ...], ax: Axes | None, title: str
-) -> Figure:
-    """`change` lists the row, the column and the change in the share of the true class."""
-    rows, columns, values = change
-    better = (rows == columns) == (values > 0)
-    layers = [
-        Layer(f"{name} (share of true class)", colours, rows[part], columns[part], values[part])
-        for name, colours, part in [("Better", RIGHT, better), ("Worse", WRONG, ~better)]
-    ]
-    return draw(classes, layers, percent, ax, title, signed=True)
-
-
-def percent(share: float) -> str:
-    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}".replace("100.0", "100")
-
-
-@names_as_text()
-def draw(
-    classes: Sequence[Any],
-    layers: list[Layer],
-    spell: Callable[[float], str],
-    ax: Axes | None,
-    title: str | None,
+    result: Result,
     *,
-    signed: bool = False,
+    normalize: Normalize = None,
+    ax: Axes | None = None,
+    title: str | None = None,
+    **style: Unpack[HeatmapStyle],
 ) -> Figure:
-    size = len(classes)
-    names = [label(name) for name in classes] if size <= _MOST_SQUARES else None
-    width = size + any((layer.columns == size).any() for layer in layers)
+    check_style(style)
+    heatmap = heatmaps.of_matrix(result, normalize)
+    return draw_heatmap(in_colours(heatmap, style), ax, title, style)
+
+
+def in_colours(heatmap: Heatmap, style: HeatmapStyle) -> Heatmap:
+    cmap = style.get("cmap")
+    if cmap is None:
+        return heatmap
+    return heatmap.recoloured(canvas.ramp_of(cmap))
+
+
+@canvas.names_as_text()
+def draw_heatmap(
+    heatmap: Heatmap, ax: Axes | None, title: str | None, style: HeatmapStyle
+) -> Figure:
+    figsize = style.get("figsize")
+    has_bars = style.get("colorbar", True)
+    canvas.check_size(figsize, ax)
+    if style.get("values"):
+        fix = "Leave values= out, or select() some classes first."
+        limits.refuse_above(MOST_SQUARES, heatmap.height, "classes with values in their cells", fix)
+
     if ax is None:
-        longest = max(map(len, names)) if names else len(str(size))
-        ax = _own_axes(size, max(longest, len("unanswered") * (width > size)))
-    points = min(ax.bbox.width / width, ax.bbox.height / size) * 72 / figure_of(ax).dpi
+        ax, text = _own_axes(heatmap, title, figsize, has_bars)
+    else:
+        width, height = canvas.size_in_points(ax)
+        text = _text_for(heatmap, title, _cell_in(heatmap, width, height), min(width, 1.2 * height))
+    cell = _cell_in(heatmap, *canvas.size_in_points(ax))
 
-    block = -(-size // _MOST_SQUARES)
-    image = np.ones((-(-size // block), -(-width // block), 4))
-    for at, layer in enumerate(layers):
-        scale = ScalarMappable(
-            colors.Normalize(0, abs(layer.values).max(initial=0) or 1), layer.colours
-        )
-        largest = np.zeros(image.shape[:2])
-        np.maximum.at(largest, (layer.rows // block, layer.columns // block), abs(layer.values))
-        image[largest > 0] = scale.to_rgba(largest[largest > 0])
-        _colour_bar(ax, scale, layer, spell, bottom=0.54 * (1 - at))
-    extent = (-0.5, image.shape[1] * block - 0.5, len(image) * block - 0.5, -0.5)
-    ax.imshow(image, interpolation="nearest", extent=extent)
-    ax.set(xlim=(-0.5, width - 0.5), ylim=(size - 0.5, -0.5))
-
-    if size <= _MOST_NUMBERED:
-        _numbers(ax, layers, image, spell, points, signed)
-    _ticks(ax, names, size, width, points)
-    shared = (
-        f" (a square shows the largest error among {block} × {block} cells)" if block > 1 else ""
-    )
-    ax.set(xlabel=f"Predicted class{shared}", ylabel="True class")
-    ax.spines[:].set_color("#bbbbbb")
-    if title:
-        ax.set_title(label(title, 90))
-    return figure_of(ax)
+    cells.paint(ax, heatmap.colours, heatmap.height, heatmap.width, heatmap.block)
+    set_ticks(ax, text.columns, text.rows)
+    ax.set_xlabel(text.xlabel, size=text.size)
+    ax.set_ylabel("True class", size=text.size)
+    if text.title:
+        ax.set_title(text.title, size=text.size + 1, y=1)
+    if values := _legible_values(heatmap, cell, style.get("values")):
+        cells.write_values(ax, values, heatmap.colours, largest=text.size + 3)
+    if has_bars:
+        cells.draw_bars(ax, heatmap, text.bar_size, cell * heatmap.height)
+    return canvas.figure_of(ax)
 
 
-def _own_axes(size: int, longest_name: int) -> Axes:
-    """Margins by arithmetic: a layout engine would measure every label twice."""
-    side = min(max(0.42 * size, 3.2), 8.0) if size <= _MOST_SQUARES else 7.0
-    font = min(max(side * 72 / size * 0.8, 6.0), 10.0) if size <= _MOST_SQUARES else 10.0
-    names = longest_name * font * 0.68 / 72
-    upright = longest_name * font * 0.62 < side * 72 / size or size > _MOST_SQUARES
-    left, bottom, right, top = 0.6 + names, 0.7 + (0.1 if upright else names), 1.5, 0.45
-    total_width, total_height = left + side + right, bottom + side + top
-    figure = new_figure(total_width, total_height, laid_out=False)
-    box = left / total_width, bottom / total_height, side / total_width, side / total_height
-    return figure.add_axes(box)
+def _cell_in(heatmap: Heatmap, width: float, height: float) -> float:
+    return min(width / heatmap.width, height / heatmap.height)
 
 
-def _colour_bar(
-    ax: Axes, scale: ScalarMappable, layer: Layer, spell: Callable[[float], str], bottom: float
-) -> None:
-    whole = layer.values.dtype.kind == "i"
-    bar = figure_of(ax).colorbar(
-        scale,
-        cax=ax.inset_axes((1.03, bottom, 0.03, 0.46)),
-        ticks=ticker.MaxNLocator(4, integer=whole, steps=[1, 2, 5, 10]),
-        format=ticker.FuncFormatter(lambda value, _: spell(value)),
-    )
-    bar.ax.tick_params(labelsize=7, length=2)
-    bar.set_label(layer.title.replace(" (", "\n("), fontsize=8)
-    bar.ax.spines[:].set_visible(False)
+def _legible_values(heatmap: Heatmap, cell: float, wanted: bool | None) -> CellTexts | None:
+    """All of the values or none, because a cell without one reads as zero."""
+    if wanted is False or (not wanted and heatmap.height > _MOST_CLASSES_WITH_VALUES):
+        return None
+    full = heatmap.texts()
+    if cells.fitting_size(widest(full.texts), cell, cell) >= _COMFORTABLE_FONT:
+        return full
+    compact = heatmap.texts(compact=True)
+    if wanted or cells.fitting_size(widest(compact.texts), cell, cell) >= SMALLEST_FONT:
+        return compact
+    return None
 
 
-def _numbers(
-    ax: Axes,
-    layers: list[Layer],
-    image: NDArray[Any],
-    spell: Callable[[float], str],
-    points: float,
-    signed: bool,
-) -> None:
-    texts = {
-        (row, column): ("+" if value > 0 else "−") * signed + spell(abs(value))
-        for layer in layers
-        for row, column, value in zip(*(part.tolist() for part in layer[2:]), strict=True)
-    }
-    if len(image) <= 4:
-        texts = dict.fromkeys(np.ndindex(image.shape[:2]), "0") | texts
-    font = min(13.0, points * 0.42, points * 1.35 / max(map(len, texts.values()), default=1))
-    if font < _SMALLEST_FONT:
-        return
-    for (row, column), text in texts.items():
-        colour = ink_on(image[row, column])
-        ax.text(
-            column, row, text, color=colour, size=font, ha="center", va="center", in_layout=False
-        )
+def _text_for(heatmap: Heatmap, title: str | None, cell: float, room: float) -> Text:
+    """`room` is the width of the whole picture, of which the names may take a third."""
+    size = canvas.font_size(room)
+    rows = _row_ticks(heatmap, cell, size, room)
+    places, names = list(rows.places), list(rows.names)
+    spacing = cell * (places[1] if len(places) > 1 else 1)
+    if heatmap.width > heatmap.height:
+        if (heatmap.height - places[-1]) * cell < rows.size:
+            del places[-1], names[-1]
+        places.append(heatmap.height)
+        names.append("unanswered")
+    is_vertical = (widest(names) + 0.4) * rows.size > spacing
+    columns = Ticks(places, names, rows.size, is_vertical)
+
+    side = cell * heatmap.width
+    xlabel = "Predicted class"
+    if heatmap.spell is percent:
+        xlabel += f" (cells: {heatmap.unit})"
+    lines = _wrapped(xlabel, side, size) + _wrapped(heatmap.block_note, side, size)
+    title_lines = _wrapped(canvas.plain_labels([title or ""], 90)[0], side, size + 1)
+    return Text(columns, rows, canvas.escaped("\n".join(title_lines)), "\n".join(lines), size)
 
 
-def _ticks(ax: Axes, names: list[str] | None, size: int, width: int, points: float) -> None:
-    if names is None:
-        ax.ticklabel_format(style="plain")
-        return
-    font = min(max(points * 0.8, _SMALLEST_FONT), 10.0)
-    numbered = names == [str(at) for at in range(size)] and size > _MOST_NUMBERED
-    step = 10 if numbered else int(np.ceil(font * 1.05 / points))
-    font = 9.0 if numbered else font
-    places = list(range(0, size, step))
-    shown = [names[at] for at in places]
-    ax.set_yticks(places, shown, size=font)
-    if width > size:
-        places, shown = [*places, size], [*shown, "unanswered"]
-    upright = max(map(len, shown)) * font * 0.62 < points * step
-    ax.set_xticks(places, shown, size=font, rotation=0 if upright else 90)
-    ax.tick_params(length=2, color="#bbbbbb")
+def _wrapped(text: str, width: float, size: float) -> list[str]:
+    if not text:
+        return []
+    fitting = len(text) * (width + 4 * size) / (widest([text]) * size or 1)
+    return textwrap.wrap(text, max(int(fitting), 12))
+
+
+def _row_ticks(heatmap: Heatmap, cell: float, size: float, room: float) -> Ticks:
+    """Every name if they fit, and otherwise evenly spaced ones."""
+    count = heatmap.height
+    are_numbers = not isinstance(heatmap.classes[0], str)
+    if count > MOST_SQUARES or (are_numbers and cell < _COMFORTABLE_FONT + 2):
+        least = max(3.5 * size / cell, count / 10)
+        magnitude = 10 ** max(math.floor(math.log10(least)), 0)
+        step = next(each * magnitude for each in (1, 2, 5, 10) if each * magnitude >= least)
+    else:
+        size = min(max(0.8 * cell, SMALLEST_FONT), size)
+        step = math.ceil(1.1 * size / cell)
+
+    places = range(0, count, step)
+    most = int(min(max(room / 3 / (0.6 * size), 8), 28))
+    names = canvas.plain_labels([heatmap.classes[place] for place in places], most)
+    return Ticks(places, names, size)
+
+
+def _own_axes(
+    heatmap: Heatmap, title: str | None, figsize: Size | None, has_bars: bool
+) -> tuple[Axes, Text]:
+    """Margins by arithmetic, as a layout engine would draw everything twice."""
+    if figsize is None:
+        cell = _natural_side(heatmap) / heatmap.width
+        text = _text_for(heatmap, title, cell, max(2 * cell * heatmap.width, 520))
+        left, bottom, right, top = _margins(heatmap, text, has_bars)
+        width = left + cell * heatmap.width + right
+        height = bottom + cell * heatmap.height + top
+    else:
+        width, height = (side * POINTS_PER_INCH for side in figsize)
+        cell = _cell_in(heatmap, width, height) / 2
+        for _ in range(3):  # the text sets the margins, which set the cells, which set the text
+            text = _text_for(heatmap, title, cell, min(width, 1.2 * height) * 0.8)
+            left, bottom, right, top = _margins(heatmap, text, has_bars)
+            cell = _cell_in(heatmap, max(width - left - right, 9), max(height - bottom - top, 9))
+
+    inner_width, inner_height = cell * heatmap.width, cell * heatmap.height
+    x = left + (width - left - right - inner_width) / 2
+    y = bottom + (height - bottom - top - inner_height) / 2
+    inches = figsize or (width / POINTS_PER_INCH, height / POINTS_PER_INCH)
+    figure = canvas.new_figure(*inches, laid_out=False, dpi=_dpi(heatmap, figsize))
+    box = x / width, y / height, inner_width / width, inner_height / height
+    return figure.add_axes(box, axes_class=NamedAxes), text
+
+
+def _natural_side(heatmap: Heatmap) -> float:
+    if heatmap.height > MOST_SQUARES:
+        return 500.0
+    return min(max(24.0 * heatmap.width, 220.0), 680.0)
+
+
+def _dpi(heatmap: Heatmap, figsize: Size | None) -> float:
+    """Small text needs more pixels to stay sharp."""
+    if figsize is not None and max(figsize) < 5:
+        return 300
+    if figsize is None and heatmap.height <= 24:
+        return 100
+    return canvas.DPI
+
+
+def _margins(heatmap: Heatmap, text: Text, has_bars: bool) -> tuple[float, float, float, float]:
+    """Left, bottom, right and top."""
+    line = 1.25 * text.size
+    left = _EDGE + line + 2 * PAD + depth(text.rows, beside=True)
+    xlabel = line * len(text.xlabel.splitlines())
+    bottom = _EDGE + xlabel + 2 * PAD + depth(text.columns, beside=False)
+    right = _EDGE + (cells.bars_width(heatmap, text.bar_size) if has_bars else 2 * text.size)
+    top = _EDGE + text.size / 2 + (line + 2) * len(text.title.splitlines())
+    return left, bottom, right, top

@@ -1,42 +1,62 @@
 """The picture of a multilabel matrix."""
 
-import numpy as np
+from typing import Unpack
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cmdl.matrices.base import BaseMatrix
-from cmdl.rendering.figures.canvas import RIGHT, WRONG, figure_of, ink_on, label, names_as_text, new_figure
-from cmdl.rendering.document import amount
-from cmdl.statistics.rates import divide
+from cmdl.rendering import label_grids
+from cmdl.rendering.document import percent
+from cmdl.rendering.figures import canvas, cells
+from cmdl.rendering.figures.lettering import widest
+from cmdl.rendering.figures.named_axes import Ticks, set_ticks
+from cmdl.rendering.label_grids import OUTCOMES, LabelGrid
+from cmdl.rendering.style import HeatmapStyle, check_style
+from cmdl.tables.arrays import Values
+from cmdl.tables.result import Result
 
-_MOST_LABELS = 40
-_OUTCOMES = ["true yes,\npredicted yes", "true yes,\npredicted no"]
-_OUTCOMES += ["true no,\npredicted yes", "true no,\npredicted no"]
+
+def plot_labels(
+    result: Result,
+    *,
+    ax: Axes | None = None,
+    title: str | None = None,
+    **style: Unpack[HeatmapStyle],
+) -> Figure:
+    check_style(style)
+    return draw_labels(label_grids.of_labels(result), ax, title, style)
 
 
-@names_as_text()
-def plot_labels(matrix: BaseMatrix, ax: Axes | None, title: str | None) -> Figure:
-    o, size = matrix.scoring.outcomes, matrix.spec.size
-    shown = np.arange(size) if size <= _MOST_LABELS else np.argsort(matrix.f1)[:_MOST_LABELS]
-    counts = np.stack([o.tp, o.fn, o.fp, o.tn], 1)[shown]
-    among = np.stack([o.positives, o.positives, o.negatives, o.negatives], 1)[shown]
-    rates = np.fmax(divide(counts, among), 0)
-    image = RIGHT(rates)
-    for column in 1, 2:  # each kind of error gets the whole scale, however rare it is
-        image[:, column] = WRONG(rates[:, column] / (rates[:, column].max() or 1))
-    image[counts == 0] = 1
+@canvas.names_as_text()
+def draw_labels(
+    grid: LabelGrid,
+    ax: Axes | None,
+    title: str | None,
+    style: HeatmapStyle,
+    error_tops: Values | None = None,
+) -> Figure:
+    """There is no colour bar: each cell states the share that colours it."""
+    count = len(grid.labels)
+    cmap = style.get("cmap")
+    colours = grid.colours(error_tops, None if cmap is None else canvas.ramp_of(cmap))
+    ax = canvas.new_axes(ax, style.get("figsize"), (7.5, 1.4 + 0.28 * count))
+    cells.paint(ax, colours, count, len(OUTCOMES))
+    ax.set_aspect("auto")
 
-    ax = ax or new_figure(7.5, 1.6 + 0.28 * len(shown)).add_subplot()
-    ax.imshow(image, aspect="auto", interpolation="nearest")
-    for (row, column), count in np.ndenumerate(counts):
-        colour = ink_on(image[row, column])
-        text = f"{amount(count)} ({rates[row, column]:.1%})"
-        ax.text(column, row, text, color=colour, size=8, ha="center", va="center")
-    ax.set_xticks(range(4), _OUTCOMES, size=9)
-    ax.set_yticks(range(len(shown)), [label(matrix.spec.classes[at]) for at in shown], size=9)
-    ax.set_xlabel("Samples (share of the label's true yes, or true no)")
-    ax.set_ylabel("Label" if len(shown) == size else f"The {len(shown)} weakest of {size:,} labels")
-    ax.spines[:].set_color("#bbbbbb")
-    if title:
-        ax.set_title(label(title, 90))
-    return figure_of(ax)
+    width, height = canvas.size_in_points(ax)
+    size = canvas.font_size(width)
+    names = canvas.plain_labels(grid.labels, int(min(max(width / 14, 10), 28)))
+    rows = Ticks(range(count), names, min(size, max(0.8 * height / count, cells.SMALLEST_FONT)))
+    outcomes = [outcome.replace(" ", "\n") for outcome in OUTCOMES]
+    set_ticks(ax, Ticks(range(len(OUTCOMES)), outcomes, size - 1), rows)
+    ax.set_xlabel("% of the label's true yes, or true no", size=size)
+    ax.set_ylabel(grid.caption, size=size)
+    ax.set_title(canvas.label(title or "", 90), size=size + 1)
+
+    if style.get("values") is not False:
+        values = grid.texts()
+        cell_width = (width - widest(names) * size / 2) / len(OUTCOMES)
+        if cells.fitting_size(widest(values.texts), cell_width, height) < 6:
+            values = values._replace(texts=list(map(percent, grid.shares.ravel().tolist())))
+        cells.write_values(ax, values, colours, largest=size - 1)
+    return canvas.figure_of(ax)
