@@ -1,148 +1,160 @@
-"""Finding the columns by their names."""
+"""Whole columns as numbers, labels, lists and ids. A fault names its row."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from contextlib import suppress
 
-from cmdl.common.names import listing
+import numpy as np
+import pandas as pd
+
+from cmdl.common import limits
 from cmdl.common.errors import CmdlError
+from cmdl.common.names import Name
+from cmdl.counting.intake import to_column
+from cmdl.counting.intake.containers import is_missing, object_array
+from cmdl.counting.intake.labels import Labels, distinct_labels, is_blank, label_name
+from cmdl.files.predictions import cells
+from cmdl.files.predictions.sheet import Sheet
+from cmdl.tables.arrays import Values
 
-_USUAL = {
-    "truth": "y_true label labels target targets actual true truth y true_label true_class gold "
-    "ground_truth actual_label actual_class y_test",
-    "pred": "y_pred prediction predictions predicted pred preds y_hat predicted_label "
-    "predicted_class pred_label pred_class",
-    "ids": "id ids sample_id image_id",
-    "file": "filename file path filepath image_path uid uuid",
-    "weight": "weight weights sample_weight sample_weights",
-    "confidence": "confidence",
-}
-_SCORE = r"(?:y[_ ]?)?(scores?|logits?|probabilit(?:y|ies)|probas?|probs?|p)"
-_CLASS_SCORE = re.compile(
-    _SCORE + r"(?:[_ .:-]+(?:(?:class|label)[_ ]?(?=\d+$))?(.+)|(\d+)|[(\[](.+)[)\]])",
-    re.IGNORECASE,
-)
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,]0*)?")
+_NESTED = (list, tuple, set, dict, np.ndarray)
 
 
-class Wanted(NamedTuple):
-    """The columns that the user named."""
-
-    truth: str | None
-    pred: str | None
-    scores: Sequence[str] | None
-    ids: str | None
-    weight: str | None
+def first_cell(sheet: Sheet, at: int) -> object:
+    """The first cell that holds anything."""
+    filled = (cell for cell in sheet[at] if not is_missing(cell))
+    return next((cell for cell in filled if not isinstance(cell, str) or cell.strip()), None)
 
 
-class Roles(NamedTuple):
-    """Positions in the header."""
-
-    truth: int
-    pred: int | None
-    scores: dict[int, str]  # each with the class that its name gives
-    ids: int | None
-    weight: int | None
-    confidence: int | None
-    from_logits: bool | None  # where the scores' names say so
-    others: list[int]
-    scores_listed: bool  # by the user, and so in the order of the classes
-
-    @property
-    def used(self) -> list[int]:
-        single = self.truth, self.pred, self.ids, self.weight, self.confidence
-        return [at for at in single if at is not None] + [*self.scores, *self.others]
+def is_nested(sheet: Sheet, at: int) -> bool:
+    """Whether each row holds several values."""
+    column = sheet[at]
+    if column.ndim > 1:
+        return column.size > len(column)
+    return column.dtype.kind == "O" and isinstance(first_cell(sheet, at), _NESTED)
 
 
-class Table(NamedTuple):
-    header: list[str]
-    roles: Roles
-    columns: dict[int, Any]
-    place: Callable[[int], str]  # a row as the user would find it, such as "line 7"
-    decimal_comma: bool = False
+def is_printed_list(sheet: Sheet, at: int) -> bool:
+    """Whether a column has lists of numbers as text, as pandas writes them to CSV."""
+    first = first_cell(sheet, at) if sheet[at].dtype.kind == "O" else None
+    if not isinstance(first, str) or not cells.is_list(first):
+        return False
+    items = cells.items(first)
+    return len(items) > 1 and not any(isinstance(item, str) for item in items)
 
 
-def key(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
+def lists(sheet: Sheet, at: int) -> Values:
+    """A column with several values in each row. Text is split into its items."""
+    column = sheet[at]
+    if column.ndim > 1:
+        return column
+    if is_nested(sheet, at):
+        _check_form(sheet, at, nested=True)
+        return column
+    names, codes = _distinct(sheet, at)
+    rows = [None if name is None else cells.items(str(name)) for name in names]
+    return object_array(rows)[codes]
 
 
-def has_truth(header: Sequence[str], wanted: Wanted) -> bool:
-    return len(header) > 1 and bool(_matches(header, "truth", wanted.truth))
+def numbers(sheet: Sheet, at: int) -> Values:
+    """An empty cell is NaN, as pandas writes it."""
+    column = sheet[at]
+    if column.dtype.kind in "biuf":
+        return column.reshape(len(column)) if column.size == len(column) else column
+    if column.dtype.kind == "O" and not sheet.decimal_comma:
+        with suppress(ValueError, TypeError, OverflowError):
+            return np.asarray(column, object).astype(np.float64)
+    found = _distinct(sheet, at)
+    values = []
+    for name in found.names:
+        try:
+            values.append(cells.number("" if name is None else str(name), sheet.decimal_comma))
+        except ValueError as error:
+            problem = f"{str(name)[:40]!r} in {sheet.header[at]!r} {error}"
+            raise sheet.error(found.first_row(name), problem) from None
+    return np.array(values)[found.codes]
 
 
-def find_roles(header: Sequence[str], wanted: Wanted) -> Roles:
-    given = (wanted.truth, wanted.pred, wanted.ids, wanted.weight, *(wanted.scores or ()))
-    claimed = {key(name) for name in given if name is not None}
-
-    def find(role: str, named: str | None, flag: str | None = None) -> int | None:
-        found = [
-            at for at in _matches(header, role, named) if named or key(header[at]) not in claimed
-        ]
-        if named is not None and not found:
-            raise CmdlError(f"There is no column {named!r}. The columns are {listing(header)}.")
-        if len(found) > 1:
-            rivals = listing([header[at] for at in found])
-            raise CmdlError(
-                f"The columns {rivals} could each be it. Name one with --{flag or role}."
-            )
-        return found[0] if found else None
-
-    truth = find("truth", wanted.truth)
-    if truth is None:
-        raise no_truth(header)
-    pred = None if wanted.scores else find("pred", wanted.pred)
-    ids = find("ids", wanted.ids)
-    if ids is None:
-        ids = next((at for at in _matches(header, "file", None) if at not in (truth, pred)), None)
-    single = (
-        truth,
-        pred,
-        ids,
-        find("weight", wanted.weight),
-        find("confidence", None),
+def labels(sheet: Sheet, at: int) -> Labels:
+    """A column's labels, with None for an empty cell."""
+    found = _distinct(sheet, at)
+    what = f"different labels in {sheet.header[at]!r}"
+    limits.refuse_above(
+        limits.CLASSES, len(found.names), what, "Check that it is the right column."
     )
-    free = [at for at, name in enumerate(header) if at not in single and name]
-    if wanted.scores:
-        places = [at for name in wanted.scores if (at := find("pred", name, "scores")) is not None]
-    else:
-        places = [at for at in free if _CLASS_SCORE.fullmatch(header[at])]
-        if len(places) < 2:
-            places += [at for at in free if re.fullmatch(_SCORE, header[at], re.IGNORECASE)]
-        if pred is None and len({_kind(header[at]) for at in places}) > 1:
-            rivals = listing([header[at] for at in places])
-            raise CmdlError(f"The columns {rivals} hold different scores. Choose with --scores.")
-    kinds = {_kind(header[at]) for at in places}
-    scale = True if kinds == {"l"} else False if kinds == {"p"} else None
-    scores = {at: _class_in(header[at]) for at in places}
-    others = [at for at in free if at not in scores] if pred is None and not scores else []
-    return Roles(truth, pred, scores, *single[2:], scale, others, bool(wanted.scores))
+    if sheet.is_typed:
+        return found
+    spelled = [_label(name, sheet.decimal_comma) for name in found.names]
+    _check_leading_zeros(sheet, found, spelled)
+    return Labels(spelled, found.codes)
 
 
-def no_truth(header: Sequence[str]) -> CmdlError:
-    return CmdlError(
-        f"No column holds the truth, among {listing(header)}. The file needs a header with "
-        "y_true, label, target or actual. For another name, pass --truth."
-    )
+def _label(cell: Name | None, decimal_comma: bool) -> Name | None:
+    if cell is None or is_blank(cell) or cell in cells.SPREADSHEET_ERRORS:
+        return None
+    return cells.label(cell, decimal_comma)
 
 
-def _matches(header: Sequence[str], role: str, named: str | None) -> list[int]:
-    if named is not None and header.count(named) == 1:
-        return [header.index(named)]
-    keys = {key(name) for name in (_USUAL[role].split() if named is None else [named])}
-    return [at for at, name in enumerate(header) if key(name) in keys]
+def _check_leading_zeros(sheet: Sheet, found: Labels, spelled: list[Name | None]) -> None:
+    first_spellings: dict[Name | None, str] = {}
+    for cell, name in zip(found.names, spelled, strict=True):
+        digits = str(cell).strip()
+        if digits.isascii() and digits.isdigit():
+            other = first_spellings.setdefault(name, digits)
+            if other != digits:
+                raise sheet.error(
+                    found.first_row(cell),
+                    f"{digits!r} and {other!r} could be one class or two. Spell them alike, or "
+                    "put a letter in each.",
+                )
 
 
-def _kind(name: str) -> str:
-    """s, l or p: a score, a logit or a probability."""
-    found = _CLASS_SCORE.fullmatch(name) or re.fullmatch(_SCORE, name, re.IGNORECASE)
-    return found[1][0].lower() if found else "s"
+def _distinct(sheet: Sheet, at: int) -> Labels:
+    column = sheet[at]
+    if isinstance(column, pd.Categorical):
+        # A missing value has the code -1, and so stands for the last name.
+        names = [*map(label_name, column.categories.tolist()), None]
+        occurs = np.zeros(len(names), bool)
+        occurs[column.codes] = True
+        renumbered = (np.cumsum(occurs) - 1).astype(column.codes.dtype)
+        return Labels([names[at] for at in np.flatnonzero(occurs)], renumbered[column.codes])
+    if column.size != len(column) or column.dtype.kind in "Vc":
+        raise CmdlError(f"{sheet.header[at]!r} must hold one label or number for each sample.")
+    try:
+        return distinct_labels(column.reshape(-1))
+    except CmdlError:
+        _check_form(sheet, at, nested=False)
+        raise
 
 
-def _class_in(name: str) -> str:
-    found = _CLASS_SCORE.fullmatch(name)
-    return (
-        next(filter(None, found.groups()[1:]))
-        if found
-        else ""
-        if re.fullmatch(_SCORE, name, re.IGNORECASE)
-        else name
-    )
+def _check_form(sheet: Sheet, at: int, nested: bool) -> None:
+    for row, cell in enumerate(sheet[at]):
+        if not is_missing(cell) and isinstance(cell, _NESTED) != nested:
+            expected = "a list" if nested else "a single value"
+            raise sheet.error(row, f"{sheet.header[at]!r} has another form than {expected}.")
+
+
+def names(sheet: Sheet, at: int, fix: str) -> Values:
+    """Ids, clusters or slice values. Text that is all plain whole numbers becomes those."""
+    column = sheet[at]
+    if column.dtype.kind in "iu" and column.size == len(column):
+        return column.reshape(-1)
+    found = _distinct(sheet, at)
+    blanks = list(filter(is_blank, found.names))
+    if blanks:
+        where = sheet.place(found.first_row(blanks[0]))
+        raise CmdlError(f"{where} has no {sheet.header[at]!r}. {fix}")
+    if column.dtype.kind in "fb":
+        return to_column(column)
+    if sheet.is_typed:
+        return to_column(object_array(found.names))[found.codes]
+
+    texts = [str(name).strip() for name in found.names]
+    if all(map(_WHOLE_NUMBER.fullmatch, texts)):
+        whole_parts = [text.replace(",", ".").partition(".")[0] for text in texts]
+        return np.array(list(map(int, whole_parts)))[found.codes]
+    return object_array(texts)[found.codes]
+
+
+def is_empty(sheet: Sheet, at: int) -> bool:
+    return sheet[at].dtype.kind in "Of" and first_cell(sheet, at) is None

@@ -1,196 +1,213 @@
-"""From a file's columns to a matrix."""
+"""From a sheet to a matrix, through the same `update` as any other input."""
 
+import warnings
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cmdl.common.names import ClassSpec, Name, class_names, find_class, listing
-from cmdl.counting.counts import Counts
-from cmdl.counting.layout import Batch, read_layout
-from cmdl.counting.numpy_ops import NUMPY
-from cmdl.counting.rules import prediction_codes
-from cmdl.tables.spec import Options, Spec, several
-from cmdl.common.errors import CmdlError
+from cmdl.common import limits
+from cmdl.common.errors import CmdlError, CmdlWarning
+from cmdl.common.progress import progress
+from cmdl.files.predictions import columns, nested, single_label
+from cmdl.files.predictions.reading import Reading
+from cmdl.files.predictions.sheet import Request, Sheet
 from cmdl.matrices.matrix import ConfusionMatrix
 from cmdl.matrices.multilabel import MultilabelConfusionMatrix
-from cmdl.files.predictions import classes, values
-from cmdl.files.predictions.classes import Names, respell
-from cmdl.files.predictions.columns import Table
-from cmdl.files.predictions.values import Labels
+from cmdl.tables.arrays import Values, factorize
+
+Matrix: TypeAlias = ConfusionMatrix | MultilabelConfusionMatrix
+
+_ROWS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**24
 
 
-def count_table(table: Table, given: ClassSpec | None, multilabel: bool, options: Options) -> Any:
-    roles, columns = table.roles, table.columns
-    if not len(columns[roles.truth]):
+class _Extras(NamedTuple):
+    """The columns that go with the truth and the predictions."""
+
+    weight: Values | None
+    ids: Values | None
+    clusters: Values | None
+    slices: dict[str, Values]
+
+
+def count_sheet(sheet: Sheet, request: Request) -> Matrix:
+    if not len(sheet):
         raise CmdlError("It has a header but no rows.")
-    if options.get("from_logits") is None and (roles.pred is None or _wants_scores(options)):
-        options["from_logits"] = roles.from_logits
-    extra = {"sample_weight": _weights(table)}
-    if roles.ids is not None and options.get("keep_predictions"):
-        extra["ids"] = values.ids(table, roles.ids)
-    names = None if given is None else class_names(given)
-    if not (multilabel or _has_rows(columns[roles.truth])):
-        return _count_labels(table, names, extra, options)
-
-    source = next(iter(roles.scores), None) if roles.pred is None else roles.pred
-    if source is None or columns[roles.truth].ndim == 1:
-        raise CmdlError("Multilabel takes a list of each for a sample: use JSON Lines or .npz.")
-    options["ignore_index"] = [values.label(each) for each in several(options.get("ignore_index"))]
-    kind: Any = MultilabelConfusionMatrix if multilabel else ConfusionMatrix
-    return kind.from_predictions(columns[roles.truth], columns[source], names, **extra, **options)
-
-
-def _count_labels(
-    table: Table, given: Names | None, extra: dict[str, Any], options: Options
-) -> ConfusionMatrix:
-    """For a truth column with one label a row."""
-    truth = values.labels(table, table.roles.truth, "Fill in the true class, or remove the row.")
-    ignored = respell(map(values.label, several(options.get("ignore_index"))), truth.found)
-    if given is None:
-        classes.check_ends(table, truth, ignored)
-        classes.check_case(table, truth)
-    in_truth = [each for each in truth.found if each not in ignored]
-    score_columns = _score_columns(table, truth, in_truth, options)
-    if score_columns:
-        scores, named = _scores(table, score_columns, options)
-        answers, names = classes.of_scores(
-            scores, named, in_truth, given, table.roles.scores_listed
-        )
+    options = request.options.copy()
+    if options.setdefault("keep_predictions", True):
+        limits.check_kept(len(sheet))
+    request = request._replace(options=options)
+    if request.multilabel or columns.is_nested(sheet, sheet.roles.truth):
+        reading = nested.read(sheet, request)
+    elif options.get("scheme"):
+        raise CmdlError("scheme= needs a list of tags in each row, one row for each sentence.")
     else:
-        assert table.roles.pred is not None
-        if _wants_scores(options):
-            raise CmdlError(
-                "--threshold, --curves and --top-k need scores, and it has only labels."
+        reading = single_label.read(sheet, request)
+
+    extras = _extras(sheet, request)
+    kind = MultilabelConfusionMatrix if request.multilabel else ConfusionMatrix
+    matrix = kind(reading.classes, **reading.options)
+
+    def fault_in(rows: slice) -> CmdlError | None:
+        try:
+            _update(
+                kind(matrix.result.spec.tags or matrix.classes, **reading.options),
+                reading,
+                extras,
+                rows,
             )
-        fix = "To count it as wrong, give it a label such as none."
-        pred = values.labels(table, table.roles.pred, fix)
-        if given is None and any(map(values.is_fraction, pred.found[-1:])):
-            classes.check_ends(table, pred, ignored)
-        names = given or classes.of_labels(truth, pred, ignored)
-        answers = classes.positions(table, pred, names, ignored if given else pred.found)
+        except CmdlError as error:
+            return error
+        return None
 
-    # The labels are positions from here on, so the names go on after counting.
-    if (positive := options.get("positive")) is not None:
-        options["positive"] = find_class(names, *respell([values.label(positive)], names))
-        if score_columns and answers.shape[1] == 1 and options["positive"] == 0:
-            raise CmdlError(
-                f"A single score is the second class's, here {names[1]!r}. To say that it is the "
-                "positive class's, put that one second in --classes."
-            )
-    if ignored:
-        dropped = set(respell(ignored, names))
-        options["ignore_index"] = [-1, *(at for at, name in enumerate(names) if name in dropped)]
-    matrix = ConfusionMatrix(len(names), **options)
-    matrix.update(classes.positions(table, truth, names, ignored), answers, **extra)
-    if (
-        score_columns
-        and table.roles.pred not in (None, *score_columns)
-        and "threshold" not in options
-    ):
-        _check_agreement(table, names, matrix.spec, answers)
-    counts = matrix.counted
-    if counts.kept and not score_columns and (confidence := _confidence(table)) is not None:
-        counts = Counts(counts.tables, {**counts.kept, "confidence": confidence.astype(np.float32)})
-    return ConfusionMatrix.holding(replace(matrix.spec, classes=names), counts)
+    step = _rows_at_once(sheet, reading, len(matrix.classes) if request.multilabel else 1)
+    with progress("Counting", len(sheet)) as advance:
+        for start in range(0, len(sheet), step):
+            rows = slice(start, min(start + step, len(sheet)))
+            try:
+                _update(matrix, reading, extras, rows)
+            except CmdlError as error:
+                raise _with_line(sheet, fault_in, rows, error) from None
+            advance(step)
+    if reading.stated is not None:
+        _check_agreement(sheet, reading)
+    return _with_confidence(sheet, matrix)
 
 
-def _check_agreement(table: Table, names: Names, spec: Spec, scores: NDArray[Any]) -> None:
+def _rows_at_once(sheet: Sheet, reading: Reading, width: int) -> int:
+    if reading.options.get("class_axis") == 0 or reading.options.get("scheme"):
+        return len(sheet)
+    width = max(width, reading.truth[0:1].size)
+    return min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // width + 1)
+
+
+def _update(matrix: Matrix, reading: Reading, extras: _Extras, rows: slice) -> None:
+    def some(column: Values | None) -> Values | None:
+        return None if column is None else column[rows]
+
+    matrix.update(
+        reading.truth[rows],
+        reading.pred[rows],
+        some(extras.weight),
+        ids=some(extras.ids),
+        clusters=some(extras.clusters),
+        slices={name: column[rows] for name, column in extras.slices.items()} or None,
+    )
+
+
+def _with_line(
+    sheet: Sheet, fault_in: Callable[[slice], CmdlError | None], rows: slice, error: CmdlError
+) -> CmdlError:
+    """Halve the rows until one is left. The rules then need to know nothing of lines."""
+    start, end = rows.start, rows.stop
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", CmdlWarning)
+        while end - start > 1:
+            middle = (start + end) // 2
+            if fault_in(slice(start, middle)):
+                end = middle
+            else:
+                start = middle
+        own_error = fault_in(slice(start, end))
+    if own_error is None:  # the fault lies between rows, and in none of them
+        return error
+    return sheet.error(start, str(own_error))
+
+
+def _extras(sheet: Sheet, request: Request) -> _Extras:
+    roles = sheet.roles
+    fix = 'Fill it in, with a name such as "unknown" if need be.'
+    slices = {name: columns.names(sheet, at, fix) for name, at in roles.slices.items()}
+    clusters = None
+    if roles.clusters is not None:
+        clusters = columns.names(sheet, roles.clusters, "Give it a value of its own.")
+    return _Extras(_weights(sheet), _ids(sheet, request), clusters, slices)
+
+
+def _ids(sheet: Sheet, request: Request) -> Values | None:
+    """Where no sample is kept, ids matter only if they repeat, and so are clusters."""
+    at = sheet.roles.ids
+    if at is None or (request.wanted.ids is None and columns.is_empty(sheet, at)):
+        return None
+    ids = columns.names(sheet, at, "Fill it in, or pass ids=False to do without them.")
+    is_kept = request.options.get("keep_predictions") or request.options.get("per_input")
+    if is_kept or len(factorize(ids).distinct) < len(ids):
+        return ids
+    return None
+
+
+def _weights(sheet: Sheet) -> Values | None:
+    roles = sheet.roles
+    if roles.maybe_weight is not None and not _is_all_ones(sheet, roles.maybe_weight):
+        name = sheet.header[roles.maybe_weight]
+        raise CmdlError(
+            f"The column {name!r} could hold sample weights, or a measurement such as body "
+            f'weight. Pass weight="{name}" to weigh the samples, or weight=False not to.'
+        )
+    if roles.weight is None:
+        return None
+    weights = columns.numbers(sheet, roles.weight)
+    is_usable = (weights >= 0) & (weights <= limits.WEIGHT)
+    if not is_usable.all():
+        row = int(np.argwhere(~is_usable)[0, 0])
+        raise sheet.error(row, f"a weight must be a number from 0 to {limits.WEIGHT:g}.")
+    if (weights == 1).all():
+        return None
+    return weights
+
+
+def _is_all_ones(sheet: Sheet, at: int) -> bool:
+    try:
+        return bool((columns.numbers(sheet, at) == 1).all())
+    except CmdlError:
+        return False
+
+
+def _check_agreement(sheet: Sheet, reading: Reading) -> None:
     """Scores that stand in for the predicted labels must give those labels."""
-    assert table.roles.pred is not None
-    pred = values.labels(table, table.roles.pred, "Fill it in, or count the scores with --scores.")
-    stated = classes.positions(table, pred, names, pred.found)
-    layout = read_layout(NUMPY, spec, Batch(stated, scores))
-    implied = prediction_codes(NUMPY, spec, layout, scores)
-    if len(differ := np.flatnonzero((stated != implied) & (implied < len(names)))):
-        raise CmdlError(
-            f"{table.place(differ[0])}: the scores say {names[implied[differ[0]]]!r}, but the "
-            "predicted label does not. To count the scores, pass --scores or --threshold."
+    assert reading.stated is not None
+    from_logits = reading.options.get("from_logits")
+    everyone = slice(None)
+
+    def predicted(pred: Values, from_logits: bool | None) -> Values:
+        matrix = ConfusionMatrix(
+            reading.classes, from_logits=from_logits, keep_predictions=True, unknown="unanswered"
+        )
+        matrix.update(np.full(len(pred), matrix.classes[0], object), pred)
+        assert matrix.result.samples is not None
+        return matrix.result.samples.predicted
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", CmdlWarning)
+        implied = predicted(reading.pred[everyone], from_logits)
+        stated = predicted(reading.stated[everyone], None)
+    differs = (stated != implied) & (implied >= 0)
+    if differs.any():
+        row = int(differs.argmax())
+        name = ConfusionMatrix(reading.classes).classes[implied[row]]
+        raise sheet.error(
+            row,
+            f"the scores say {name!r}, but the predicted label does not. To count the scores, "
+            "pass scores= or threshold=.",
         )
 
 
-def _has_rows(column: Any) -> bool:
-    return bool(np.prod(column.shape[1:]) > 1)
-
-
-def _fields(column: Any) -> tuple[str, ...]:
-    """The class names of scores that came as JSON objects."""
-    return getattr(column.dtype, "names", None) or ()
-
-
-def _wants_scores(options: Options) -> bool:
-    return bool(options.get("curves") or options.get("top_k") or "threshold" in options)
-
-
-def _weights(table: Table) -> NDArray[Any] | None:
-    if table.roles.weight is None:
-        return None
-    weights = values.numbers(table, table.roles.weight)
-    if len(bad := np.argwhere(~((weights >= 0) & (weights < np.inf)))):
-        raise CmdlError(f"{table.place(bad[0, 0])}: a weight must be a number of at least 0.")
-    return None if (weights == 1).all() else weights
-
-
-def _confidence(table: Table) -> NDArray[Any] | None:
+def _with_confidence(sheet: Sheet, matrix: Matrix) -> Matrix:
     """Beside predicted labels: a column of that name, or else the highest of the class scores."""
-    roles = table.roles
-    places = list(roles.scores) if roles.confidence is None else [roles.confidence]
-    if not places or any(table.columns[at].dtype.kind != "f" for at in places):
-        return None
-    scores = np.column_stack([table.columns[at] for at in places])
-    return scores.max(1) if scores.shape[1] > 1 or roles.confidence is not None else None
-
-
-def _score_columns(
-    table: Table, truth: Labels, in_truth: list[Name], options: Options
-) -> dict[int, str]:
-    """The columns to take scores from, with their classes. None, if labels are to be counted."""
-    roles = table.roles
-    if roles.pred is None:
-        return roles.scores or _named_after_classes(table, in_truth)
-    pred = table.columns[roles.pred]
-    if _has_rows(pred) or _fields(pred) or values.holds_fractions(table, roles.pred, truth):
-        return {roles.pred: ""}
-    return roles.scores if _wants_scores(options) else {}
-
-
-def _named_after_classes(table: Table, in_truth: list[Name]) -> dict[int, str]:
-    """Columns such as cat, dog and bird, or 0, 1 and 2, hold those classes' scores."""
-    others = table.roles.others
-    spelled = respell([values.label(table.header[at]) for at in others], in_truth)
-    if len(others) < 2 or set(in_truth) - set(spelled):
-        raise CmdlError(
-            f"No column holds the predictions, among {listing(table.header)}. Call it y_pred, "
-            "prediction or predicted, or name it with --pred, or the scores with --scores."
-        )
-    named = dict(zip(others, spelled, strict=True))
-    found = {at: str(n) for at, n in named.items() if n in in_truth or isinstance(n, int)}
-    doubtful = [at for at in others if at not in found and table.columns[at].dtype.kind == "f"]
-    if doubtful:
-        names = listing([table.header[at] for at in doubtful])
-        raise CmdlError(f"{names} may or may not be a class. List the classes with --scores.")
-    return found
-
-
-def _scores(
-    table: Table, places: dict[int, str], options: Options
-) -> tuple[NDArray[Any], list[Name] | None]:
-    """One row of scores for each sample, and the columns' classes if their names give them."""
-    first = table.columns[next(iter(places))]
-    if fields := _fields(first):
-        return np.column_stack([first[name] for name in fields]), list(map(values.label, fields))
-    columns = [values.numbers(table, at) for at in places]
-    if columns[0].ndim > 1:
-        scores, named = columns[0].reshape(len(first), -1), []
-    else:
-        scores = np.array(columns).T
-        named = [values.label(name, table.decimal_comma) for name in places.values()]
-    scores = scores if scores.dtype.kind == "f" else scores.astype(np.float64)
-    if scores.shape[1] == 1 and options.get("from_logits") is None and (scores % 1 > 0).any():
-        row = int((scores % 1 > 0).argmax())
-        raise CmdlError(
-            f"{table.place(row)}: {scores[row, 0]} is not a label. If the column holds scores, "
-            "pass --probabilities or --logits."
-        )
-    return scores, named if named and "" not in named else None
+    result, roles = matrix.result, sheet.roles
+    samples = result.samples
+    places = roles.scores if roles.confidence is None else [roles.confidence]
+    is_lone_score = roles.confidence is None and len(places) < 2
+    if samples is None or is_lone_score or samples.confidence.shape != (len(sheet),):
+        return matrix
+    if not np.isnan(samples.confidence).all():
+        return matrix
+    try:
+        table = np.column_stack([columns.numbers(sheet, at) for at in places])
+    except CmdlError:  # such as "high" and "low", which the counts do not need
+        return matrix
+    with np.errstate(over="ignore"):
+        samples = replace(samples, confidence=table.max(1).astype(np.float32))
+    return matrix.holding(replace(result, samples=samples))

@@ -1,155 +1,176 @@
 """CSV and TSV, as programs, spreadsheets and people save them."""
 
-import csv
-import itertools
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pandas as pd
 
 from cmdl.common.errors import CmdlError
 from cmdl.common.progress import progress
-from cmdl.files.predictions.columns import Table, Wanted, key
-from cmdl.files.predictions.header import Header, find_header, has_decimal_commas
+from cmdl.files.predictions import lines
+from cmdl.files.predictions.file import File
+from cmdl.files.predictions.header import Header, find_header, has_decimal_commas, rows_below
+from cmdl.files.predictions.roles import Wanted, key
+from cmdl.files.predictions.sheet import Sheet
+from cmdl.tables.arrays import Mask, Values
 
 _HEAD_LINES = 200  # the header is among these, and they show how numbers are written
+_HEAD_CHARACTERS = 2**20
+_LONGEST_HEADER = 2**24
+_MOST_COLUMNS = 100_000
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
-def read(path: Path, wanted: Wanted, encoding: str) -> Table:
-    with path.open(encoding=encoding) as file:
-        head = list(itertools.islice(file, _HEAD_LINES))
-    if any("\0" in line for line in head):
-        raise UnicodeError("it holds zero bytes")
+def read_head(file: File) -> list[str]:
+    """The first lines, and fewer if they are long."""
+    head: list[str] = []
+    length = 0
+    with file.open_text() as text:
+        while len(head) < _HEAD_LINES and (length < _HEAD_CHARACTERS or len(head) < 3):
+            line = text.readline(_LONGEST_HEADER)
+            if not line:
+                break
+            if "\0" in line:
+                raise UnicodeError("it holds zero bytes")
+            if max(map(line.count, ",;\t|")) > _MOST_COLUMNS or len(line) == _LONGEST_HEADER:
+                raise CmdlError(
+                    f"line {len(head) + 1} is too long for a row of at most {_MOST_COLUMNS:,} "
+                    "columns. Check the line endings, or save the scores as .npz."
+                )
+            head.append(line)
+            length += len(line)
+    if not any(line.strip() for line in head):
+        raise CmdlError("It is empty.")
+    return head
+
+
+def read(file: File, head: list[str], wanted: Wanted) -> Sheet:
     header = find_header(head, wanted)
-    roles, width = header.roles, len(header.names)
+    roles = header.roles
+    width = len(header.names)
     decimal_comma = has_decimal_commas(head, header)
-    # Labels are read as text, since 1.1 and 1.10 can be two classes.
-    as_text = [at for at in (roles.truth, roles.pred) if at is not None]
-    frame = _parse(path, encoding, header, decimal_comma, as_text)
-    if roles.ids is not None and frame[roles.ids].dtype.kind == "f":  # a float would round long ids
-        frame = _parse(path, encoding, header, decimal_comma, [*as_text, roles.ids])
-    frame[roles.truth] = frame[roles.truth].astype("category")
 
-    def place_in_frame(row: int) -> str:
-        lines = next(itertools.islice(_row_lines(path, encoding, header), row, None), None)
-        return f"line {lines[0]}" if lines else f"row {row + 1} below the header"
+    # Labels are read as text, since 1.1 and 1.10 can be two classes.
+    named = [roles.truth, roles.pred, roles.clusters, *roles.slices.values()]
+    types = {at: "category" for at in named if at is not None}
+    if roles.ids is not None and not _has_plain_integers(head, header, roles.ids):
+        types.setdefault(roles.ids, "object")
+    frame = _parse(file, header, decimal_comma, types)
+    if roles.ids not in (None, *types) and frame[roles.ids].dtype.kind != "i":
+        frame = _parse(file, header, decimal_comma, types | {roles.ids: "object"})
 
     rows = np.flatnonzero(~_without_data(frame, header))
-    frame = frame.iloc[rows] if len(rows) < len(frame) else frame
-    if len(surplus := np.flatnonzero(~_is_one_of(frame[width], ""))):
-        raise _too_many_values(place_in_frame(rows[surplus[0]]), header)
-    columns = {at: frame[at] for at in range(width)}
-    return Table(header.names, roles, columns, lambda row: place_in_frame(rows[row]), decimal_comma)
+    if len(rows) < len(frame):
+        frame = frame.iloc[rows]
+    last = max(at for at in [*named, *roles.scores] if at is not None)
+    has_surplus = not _is_one_of(frame[width], "").all()
+    if has_surplus or _has_gaps(frame[last]):
+        lines.check_row_lengths(file, header, fewest=last + 1)
+    if has_surplus:
+        raise CmdlError(f"A row has more values than the header's {width}. Check the quotes.")
+
+    def load(at: int) -> Values:
+        if types.get(at) == "category":
+            return frame[at].array
+        return frame[at].to_numpy()
+
+    def place(row: int) -> str:
+        return lines.place_of(file, header, rows[row])
+
+    return Sheet(header.names, roles, load, place, decimal_comma=decimal_comma)
 
 
-class _Watched:
-    """A text file that reports how much has been read, and notes any quote."""
+def _has_plain_integers(head: list[str], header: Header, at: int) -> bool:
+    """Whether a column's first values lose nothing as numbers, as 007 would."""
+    rows = rows_below(head, header.line, header.separator)
+    return all(_PLAIN_INTEGER.fullmatch(row[at]) for row in rows if at < len(row))
 
-    def __init__(self, file: IO[str], advance: Callable[[int], object]) -> None:
-        self._file, self._advance = file, advance
+
+class _WatchedText:
+    """A text file that reports its progress, notes any quote, and guards pandas' memory."""
+
+    def __init__(self, text: IO[str], width: int, advance: Callable[[int], object]) -> None:
+        self._text = text
+        self._width = width
+        self._advance = advance
+        self._spare_cells = 2**22
         self.has_quotes = False
 
     def read(self, size: int = -1) -> str:
-        text = self._file.read(size)
-        self._advance(len(text))
-        self.has_quotes = self.has_quotes or '"' in text
-        return text
+        piece = self._text.read(size)
+        self._advance(len(piece))
+        self.has_quotes = self.has_quotes or '"' in piece
+        if "\0" in piece:
+            raise UnicodeError("it holds zero bytes")
+        if self._width > 16:  # pandas fills each short row to the header's width
+            self._spare_cells += 8 * len(piece) - self._width * piece.count("\n")
+            if self._spare_cells < 0:
+                raise CmdlError(f"Most rows have far fewer values than the header's {self._width}.")
+        return piece
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._file)
+        return iter(self._text)
 
 
-def _parse(
-    path: Path, encoding: str, header: Header, decimal_comma: bool, as_text: list[int]
-) -> Any:
+def _parse(file: File, header: Header, decimal_comma: bool, types: dict[int, str]) -> pd.DataFrame:
     width = len(header.names)
     with (
-        path.open(encoding=encoding) as file,
-        progress("Reading", path.stat().st_size) as advance,
+        progress("Reading", file.size) as advance,
+        file.open_text() as text,
         warnings.catch_warnings(),
     ):
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         warnings.simplefilter("error", pd.errors.ParserWarning)
         for _ in range(header.line):
-            file.readline()
-        # One more column than the header has gives stray values a place to show up.
+            text.readline()
+        watched = _WatchedText(text, width, advance)
         try:
             frame = pd.read_csv(
-                watched := _Watched(file, advance),
+                watched,
                 sep=header.separator,
-                names=range(width + 1),
+                names=range(width + 1),  # the extra column gives stray values a place to show up
                 index_col=False,
-                dtype=dict.fromkeys(as_text, object) | {width: "category"},
+                dtype=types | {width: "category"},
                 decimal="," if decimal_comma and header.separator != "," else ".",
                 keep_default_na=False,
-                na_values={at: [""] for at in range(width) if at not in as_text},
+                na_values={at: [""] for at in range(width) if at not in types},
                 skipinitialspace=True,
             )
-        except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-            if line := re.search(r"fields in line (\d+)", str(error)):
-                raise _too_many_values(f"line {header.line + int(line[1])}", header) from None
-            if row := re.search(r"inside string starting at row (\d+)", str(error)):
-                raise CmdlError(
-                    f"line {header.line + int(row[1]) + 1} opens a quote that never closes."
-                ) from None
-            raise _too_many_values(f"line {header.line + 1}", header) from None
+        except (pd.errors.ParserError, pd.errors.ParserWarning, OverflowError) as error:
+            # pandas gives no line that can be relied on, so the rows are walked again.
+            lines.check_row_lengths(file, header, fewest=0)
+            lines.check_quotes_close(file, header)
+            raise CmdlError(f"Its rows cannot be told apart ({error}). Check its quotes.") from None
     if watched.has_quotes:
-        _check_quotes(path, encoding, header, len(frame))
+        lines.check_quotes(file, header, len(frame))
     return frame
 
 
-def _check_quotes(path: Path, encoding: str, header: Header, rows: int) -> None:
-    """Text that starts with a stray quote takes in the following rows, up to the next quote."""
-    with path.open(encoding=encoding) as file:
-        widths = [line.count(header.separator) + 1 for line in file]
-    if len(widths) == header.line + rows:
-        return
-    for start, end in _row_lines(path, encoding, header):
-        if end > start and set(widths[start - 1 : end]) == {len(header.names)}:
-            raise CmdlError(
-                f"line {start} opens a quote that takes in the rows up to line {end}. Put the "
-                "whole value in quotes, and double those inside it."
-            )
+def _has_gaps(column: pd.Series) -> bool:
+    if column.dtype == "category":
+        return "" in column.cat.categories or column.hasnans
+    return column.hasnans
 
 
-def _too_many_values(place: str, header: Header) -> CmdlError:
-    return CmdlError(
-        f"{place} has more values than the header's {len(header.names)}. Put quotes around any "
-        f"value that holds a {header.separator!r}."
-    )
-
-
-def _is_one_of(column: Any, *texts: str) -> Any:
+def _is_one_of(column: pd.Series, *texts: str) -> Mask:
     """Which cells spell one of the texts, in any case. A missing cell is empty text."""
-    column, wanted = column.astype("category"), set(map(key, texts))
+    column = column.astype("category")
+    wanted = set(map(key, texts))
     matches = np.array([key(str(cell)) in wanted for cell in [*column.cat.categories, ""]])
     return matches[column.cat.codes]
 
 
-def _without_data(frame: Any, header: Header) -> Any:
+def _without_data(frame: pd.DataFrame, header: Header) -> Mask:
     """Empty rows, and the header again where files were joined."""
-    truth, named = header.roles.truth, [(at, n) for at, n in enumerate(header.names) if n]
-    suspect = _is_one_of(frame[truth], "", header.names[truth])
-    if suspect.any():
-        some = frame[suspect]
-        empty = np.all([_is_one_of(some[at], "") for at, _ in named], 0)
-        repeated = np.all([_is_one_of(some[at], name) for at, name in named], 0)
-        suspect[suspect] = empty | repeated
-    return suspect
-
-
-def _row_lines(path: Path, encoding: str, header: Header) -> Iterator[tuple[int, int]]:
-    """The first and last line of each parsed row, as far as the csv module can follow."""
-    with path.open(encoding=encoding) as file, suppress(csv.Error):
-        lines = itertools.islice(file, header.line, None)
-        rows = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
-        start = 1
-        for row in rows:
-            if len(row) > 1 or "".join(row).strip(" \t"):
-                yield header.line + start, header.line + rows.line_num
-            start = rows.line_num + 1
+    truth = header.roles.truth
+    is_suspect = _is_one_of(frame[truth], "", header.names[truth])
+    if is_suspect.any():
+        suspects = frame[is_suspect]
+        named = [(at, name) for at, name in enumerate(header.names) if name]
+        is_empty = np.all([_is_one_of(suspects[at], "") for at, _ in named], 0)
+        is_header = np.all([_is_one_of(suspects[at], name) for at, name in named], 0)
+        is_suspect[is_suspect] = is_empty | is_header
+    return is_suspect

@@ -1,0 +1,140 @@
+"""Tables whose columns have types: .npz archives, Parquet and data frames."""
+
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cmdl.common.errors import CmdlError, needs_extra
+from cmdl.counting.intake import frames
+from cmdl.counting.intake.containers import object_array, to_numpy
+from cmdl.counting.intake.discovery import categories_of
+from cmdl.files.predictions.file import File, check_size
+from cmdl.files.predictions.roles import Wanted, find_roles
+from cmdl.files.predictions.sheet import Sheet
+from cmdl.tables.arrays import Values
+
+if TYPE_CHECKING:
+    from pyarrow.parquet import FileMetaData
+
+_NPZ_FIX = "Save it with numpy.savez, and text as str arrays."
+_PARQUET_FIX = "Check that it is a whole Parquet file."
+
+
+def read_npz(file: File, wanted: Wanted) -> Sheet:
+    check_size(file.size)
+    with file.open() as stream, _decoding(_NPZ_FIX):
+        members = zipfile.ZipFile(stream).infolist()
+    check_size(sum(member.file_size for member in members))
+    header = [member.filename.removesuffix(".npy") for member in members]
+
+    def load(at: int) -> Values:
+        with file.open() as stream, _decoding(_NPZ_FIX):
+            packed = zipfile.ZipFile(stream).open(members[at].filename)
+            array = np.atleast_1d(np.lib.format.read_array(packed, allow_pickle=False))
+        if len(array) and not array.nbytes:
+            raise CmdlError(f"The array {header[at]!r} of shape {array.shape} holds nothing.")
+        return array
+
+    return Sheet(header, find_roles(header, wanted), load, lambda row: f"index {row}")
+
+
+def read_parquet(file: File, wanted: Wanted) -> Sheet:
+    try:
+        with needs_extra("parquet"):
+            import pyarrow.parquet as parquet
+    except ModuleNotFoundError as error:
+        raise CmdlError(str(error)) from None
+    check_size(file.size)
+    with file.open() as stream, _decoding(_PARQUET_FIX):
+        metadata = parquet.read_metadata(stream)
+        header = metadata.schema.to_arrow_schema().names
+        sizes = _unpacked_sizes(metadata)
+    roles = find_roles(header, wanted)
+    check_size(sum(sizes.get(header[at], 0) for at in range(len(header)) if at not in roles.others))
+    loaded_bytes = 0
+
+    def series(at: int) -> object:
+        nonlocal loaded_bytes
+        loaded_bytes += sizes.get(header[at], 0)
+        check_size(loaded_bytes)
+        with file.open() as stream, _decoding(_PARQUET_FIX):
+            # As a dictionary, a long label that repeats is held once.
+            reader = parquet.ParquetFile(stream, read_dictionary=list(sizes.keys() & {header[at]}))
+            column = reader.read([header[at]], use_threads=False).column(0)
+            column.validate(full=True)
+            return column.to_pandas()
+
+    truth = series(roles.truth)
+
+    def load(at: int) -> Values:
+        return _column(truth if at == roles.truth else series(at))
+
+    return Sheet(header, roles, load, _row_number, is_typed=True, categories=categories_of(truth))
+
+
+def _unpacked_sizes(metadata: "FileMetaData") -> dict[str, int]:
+    """The bytes of each column. A run of equal values takes next to none in the file."""
+    sizes: dict[str, int] = {}
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        for column in map(group.column, range(group.num_columns)):
+            name = column.path_in_schema.split(".list.")[0]
+            size = max(column.total_uncompressed_size, 8 * column.num_values)
+            sizes[name] = sizes.get(name, 0) + size
+    return sizes
+
+
+def read_frame(values: object, wanted: Wanted) -> Sheet:
+    import narwhals as nw
+
+    columns = frames.named_columns(values)
+    if columns is None:
+        kind = type(values).__name__
+        raise CmdlError(f"Pass a path, a URL or a data frame, not a {kind}.")
+    frame = frames.as_frame(values)
+    index = None if frame is None else nw.maybe_get_index(frame)
+    if index is not None:
+        names = [name for name in index.names if name is not None and name not in columns]
+        columns |= {name: index.get_level_values(name) for name in names}
+
+    header = [str(name).strip() for name in columns]
+    series = list(columns.values())
+    roles = find_roles(header, wanted)
+    categories = categories_of(series[roles.truth])
+
+    def load(at: int) -> Values:
+        return _column(series[at])
+
+    return Sheet(header, roles, load, _row_number, is_typed=True, categories=categories)
+
+
+def _column(values: object) -> Values:
+    """An array in which a list stays one entry, since it may be a list of labels."""
+    import narwhals as nw
+
+    series = frames.as_series(values)
+    if series is None:
+        return object_array(values) if isinstance(values, list) else to_numpy(values)
+    if series.dtype.is_numeric() or series.dtype.is_boolean():
+        return to_numpy(series)
+    if series.implementation.is_pandas():
+        native = series.to_native()
+        return (
+            native.array if series.dtype in (nw.Categorical, nw.Enum) else native.to_numpy(object)
+        )
+    return object_array(series.to_list())
+
+
+def _row_number(row: int) -> str:
+    return f"row {row}"
+
+
+@contextmanager
+def _decoding(fix: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # zip, zlib, NumPy and Arrow each have their own
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise CmdlError(f"It cannot be read ({cause:.200}). {fix}") from None
