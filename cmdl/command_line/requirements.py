@@ -14,6 +14,8 @@ _OPERATORS = {
     "<": operator.lt,
     "==": operator.eq,
 }
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_CONDITION = re.compile(rf"([\w.-]+(?:\[.+\])?)\s*({'|'.join(_OPERATORS)})\s*({_NUMBER})")
 
 
 class Requirement(NamedTuple):
@@ -23,15 +25,14 @@ class Requirement(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Requirement":
-        number = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
-        found = re.fullmatch(
-            rf"\s*([\w.]+)\s*({'|'.join(_OPERATORS)})\s*({number})\s*", text.lower()
-        )
+        found = _CONDITION.fullmatch(text.strip())
         if found is None:
             raise CmdlError(
                 f'{text!r} is not a condition. Write one in quotes, like "macro_f1>=0.9".'
             )
-        return cls(found[1], found[2], float(found[3]))
+        name, comparison, bound = found.groups()
+        score, bracket, of_what = name.partition("[")  # only a class or a slice has capitals
+        return cls(score.lower() + bracket + of_what, comparison, float(bound))
 
     def failure(self, look_up: Callable[[str], float]) -> str | None:
         """What is wrong, if anything. An undefined score meets no condition."""

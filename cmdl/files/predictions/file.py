@@ -36,7 +36,7 @@ _BYTES_AT_ONCE = 2**22
 class File:
     """A path or a URL. It can be opened again, to find the line of a fault."""
 
-    def __init__(self, address: str, encoding: str) -> None:
+    def __init__(self, address: str, encoding: str = "utf-8") -> None:
         self._address = address
         self._is_url = "://" in address
         self.encoding = encoding
