@@ -82,10 +82,10 @@ def _check_count(count: int) -> None:
 
 
 def is_renumbered(names: Sequence[Name]) -> bool:
-    """Whether the names are integers other than 0, 1, 2, so that a label is not a position."""
-    if any(isinstance(name, str) for name in names):
+    """Whether an integer name is not its own position, so that labels must be looked up."""
+    if tuple(names) == tuple(range(len(names))):  # the usual case, and quick
         return False
-    return tuple(names) != tuple(range(len(names)))
+    return any(isinstance(name, int) and name != position for position, name in enumerate(names))
 
 
 def class_positions(names: Sequence[Name]) -> dict[Name, int]:

@@ -97,6 +97,6 @@ def warn_of_unanswered(spec: Spec) -> None:
     if spec.unknown == "unanswered":  # the user expects some
         return
     warn(
-        "Some scores are NaN. Those samples count as wrong, under `unanswered`. "
-        "The model may have diverged."
+        "Some scores are NaN, or some answers are missing. Those samples count as wrong, under "
+        "`unanswered`. NaN scores can mean that the model has diverged."
     )

@@ -25,7 +25,7 @@ def split_by(result: Result, names: Sequence[str]) -> dict[SliceKey, Result]:
         if name not in result.slice_names:
             known = f"The slices are {listing(result.slice_names)}. " if result.slice_names else ""
             raise CmdlError(
-                f"There is no slice {name!r}. {known}Pass slices={{{name!r}: values}} when counting."
+                f"There is no slice {name!r}. {known}Count with slices={{{name!r}: values}}."
             )
     described = result.groups if result.inputs is None else result.inputs
     assert described is not None
@@ -124,7 +124,7 @@ def add_results(first: Result, second: Result) -> Result:
 
 
 def _as_in_both(result: Result, other: Spec) -> Result:
-    """The result without what the other lacks, nor the options that only say how to read batches."""
+    """The result without what the other lacks, ready to be merged with it."""
     own = result.spec
     spec = replace(
         own,

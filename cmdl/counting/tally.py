@@ -38,6 +38,11 @@ class Tally:
         if start is not None:
             self.absorb(start)
 
+    def check_room(self, sample_count: int) -> None:
+        """Refuse to keep too many predictions, before any memory goes into them."""
+        if self.spec.keep_predictions:
+            limits.check_kept(self._kept_values + sample_count * self.spec.decisions)
+
     def admit(self, inputs: Inputs | None) -> None:
         """Refuse a batch that cannot join the others. Call it once, before any of it is added."""
         columns = _NO_COLUMNS if inputs is None else inputs.column_names

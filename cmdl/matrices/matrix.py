@@ -1,52 +1,54 @@
 """The confusion matrix for samples that each have one class."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias, Unpack
+from typing import TYPE_CHECKING, NamedTuple, Self, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from cmdl.common.names import ClassSpec, Name
+from cmdl.matrices.base import BaseMatrix
+from cmdl.matrices.construction import classes_of, result_from_counts
+from cmdl.matrices.scored import ClassScored
+from cmdl.rendering.style import HeatmapStyle, Normalize
 from cmdl.tables import regrouping
-from cmdl.matrices.base import BaseMatrix, Overall
-from cmdl.common.names import ClassSpec, Name, class_names
-from cmdl.counting.cells import Cells
-from cmdl.counting.counts import Counts, checked_counts
-from cmdl.counting.intake.discovery import find_classes
-from cmdl.counting.intake.containers import to_numpy
-from cmdl.tables.spec import Options, make_spec
-from cmdl.common.errors import CmdlError
+from cmdl.tables.arrays import Indices, Values
+from cmdl.tables.options import Options, make_spec
+from cmdl.tables.result import Result
+from cmdl.tables.tasks import SINGLE_LABEL
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Normalize: TypeAlias = Literal["row", "column", "total", "true", "pred", "all"] | None
-
 
 class Confusion(NamedTuple):
+    """How many samples of one class were taken for another."""
+
     true: Name
     predicted: Name
     count: float  # type: ignore[assignment]
 
 
-class ConfusionMatrix(BaseMatrix):
-    """Rows are true classes and columns are predictions.
+class ConfusionMatrix(ClassScored, BaseMatrix):
+    """Counts of true classes, in rows, against predictions, in columns.
 
-    `classes` is a count or the names. See `Options` for the keywords.
+    Fill one batch by batch with `update`, or at once with `from_predictions`. Then read its
+    scores, such as `accuracy` and `recall`, or ask for a `report`, a `plot` or a `page`.
 
-    >>> cm = ConfusionMatrix(["cat", "dog"])
-    >>> cm.update([0, 0, 1], [[0.9, 0.1], [0.2, 0.8], [0.3, 0.7]])
-    >>> cm.counts.tolist(), cm.score("recall")
-    ([[1, 1], [0, 1]], 1.0)
+    Args:
+        classes: How many classes there are, or their names in the order of the scores.
+        **options: See `cmdl.Options`.
+
+    Example:
+        >>> cm = ConfusionMatrix(["cat", "dog"])
+        >>> cm.update([0, 0, 1], [[0.9, 0.1], [0.2, 0.8], [0.3, 0.7]])
+        >>> cm.counts.tolist()
+        [[1, 1], [0, 1]]
+        >>> cm.score("recall[dog]")
+        1.0
     """
-
-    balanced_accuracy = Overall()
-    baseline_accuracy = Overall()
-    kappa = Overall()
-    linear_kappa = Overall()
-    quadratic_kappa = Overall()
-    mcc = Overall()
 
     def __init__(self, classes: ClassSpec, **options: Unpack[Options]) -> None:
         self._start(make_spec(classes, options, by_name=True))
@@ -54,119 +56,153 @@ class ConfusionMatrix(BaseMatrix):
     @classmethod
     def from_predictions(
         cls,
-        y_true: Any,
-        y_pred: Any,
+        y_true: object,
+        y_pred: object,
         classes: ClassSpec | None = None,
         *,
-        sample_weight: Any = None,
-        ids: Any = None,
+        sample_weight: object = None,
+        ids: object = None,
+        clusters: object = None,
+        slices: object = None,
         **options: Unpack[Options],
     ) -> Self:
-        """Count a full set at once. Without `classes`, they are the labels that occur, sorted.
+        """Count a full set at once.
 
-        >>> ConfusionMatrix.from_predictions(["b", "a", "b"], ["b", "a", "a"]).counts.tolist()
-        [[1, 0], [1, 1]]
+        Args:
+            y_true: The truth, in any form that `update` takes.
+            y_pred: The predicted labels or scores.
+            classes: By default what the score columns or ordered categories name, or else the
+                labels that occur, sorted.
+            sample_weight: As for `update`.
+            ids: As for `update`.
+            clusters: As for `update`.
+            slices: As for `update`.
+            **options: See `cmdl.Options`.
+
+        Raises:
+            CmdlError: For bad input, or if it could be read in two ways.
+
+        Example:
+            >>> cm = ConfusionMatrix.from_predictions(["b", "a", "b"], ["b", "a", "a"])
+            >>> cm.classes, cm.counts.tolist()
+            (['a', 'b'], [[1, 0], [1, 1]])
         """
-        truth, pred = (x if hasattr(x, "iloc") else to_numpy(x) for x in (y_true, y_pred))
-        matrix = cls(find_classes(truth, pred, options) if classes is None else classes, **options)
-        matrix.update(truth, pred, sample_weight, ids=ids)
+        y_true, y_pred = readable_twice(y_true), readable_twice(y_pred)
+        if classes is None:
+            classes = classes_of(y_true, y_pred, options)
+        matrix = cls(classes, **options)
+        matrix.update(y_true, y_pred, sample_weight, ids=ids, clusters=clusters, slices=slices)
         return matrix
 
     @classmethod
     def from_counts(
         cls,
-        counts: ArrayLike,
+        counts: object,
         classes: ClassSpec | None = None,
         *,
         unanswered: ArrayLike | None = None,
         **options: Unpack[Options],
     ) -> Self:
-        """Take a square table, with true classes in rows. Floats are taken as weighted sums."""
-        if hasattr(counts, "reindex"):
-            counts, classes = _squared(counts, classes)
-        table = checked_counts(to_numpy(counts), options)
-        spec = make_spec(len(table) if classes is None else classes, options, by_name=True)
-        size = spec.size
-        lost = (
-            np.zeros(size, int) if unanswered is None else checked_counts(to_numpy(unanswered), {})
-        )
-        if table.shape != (size, size) or lost.shape != (size,):
-            raise CmdlError(
-                f"{size} classes need a square table of shape ({size}, {size}), and one "
-                f"unanswered count each. The table has shape {table.shape}."
-            )
-        cells = Cells.from_dense(np.column_stack([table, lost]))
-        rows, columns = np.divmod(cells.keys, size + 1)
-        cells = Cells(rows * spec.shapes["matrix"][1] + columns, cells.values)
-        return cls.holding(spec, Counts({"matrix": cells.where(~np.isin(rows, spec.ignore))}, {}))
+        """Start from a table that was counted elsewhere.
+
+        Args:
+            counts: A square table or frame, with true classes in rows. Floats are taken as sums
+                of weights.
+            classes: By default a frame's row and column names, or else 0, 1, 2 and so on.
+            unanswered: For each class, how many of its samples got no answer.
+            **options: See `cmdl.Options`. Those that need single samples are refused.
+
+        Example:
+            >>> ConfusionMatrix.from_counts([[8, 2], [0, 10]]).accuracy
+            0.9
+        """
+        return cls.holding(result_from_counts(counts, classes, unanswered, options))
 
     @property
-    def counts(self) -> NDArray[Any]:
+    def counts(self) -> Values:
         """The full table, built anew each time: int64, or float64 with weights."""
-        self.spec.require_dense("Use cells(), most_confused() or select() instead.")
+        spec = self.result.spec
+        spec.require_dense("Use cells(), most_confused() or select() instead.")
         rows, columns, values = self.cells()
-        table = np.zeros((self.spec.size, self.spec.size), values.dtype)
+        table = np.zeros((spec.size, spec.size), values.dtype)
         table[rows, columns] = values
         return table
 
-    def cells(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[Any]]:
-        """The rows, columns and counts of the cells that are not zero."""
-        scoring = self.scoring
-        answered = scoring.columns < self.spec.size
-        return scoring.rows[answered], scoring.columns[answered], scoring.values[answered]
+    def cells(self) -> tuple[Indices, Indices, Values]:
+        """The rows, columns and counts of the cells that are not zero, at any number of classes."""
+        result = self.result
+        answered = result.matrix.where(result.matrix.coordinates[1] < result.spec.size)
+        rows, columns = answered.coordinates
+        return rows, columns, answered.values
 
     def most_confused(self, count: int = 5) -> list[Confusion]:
-        """The largest cells off the diagonal, largest first."""
-        names = self.spec.classes
-        return [Confusion(names[t], names[p], n) for t, p, n in self.scoring.confusions(count)]
+        """The largest cells off the diagonal, largest first.
 
-    def select(self, classes: Iterable[Name], *, rest: str | None = None) -> "ConfusionMatrix":
-        """The rows and columns of these classes, in this order.
-
-        Confusions with other classes drop out, which flatters the rates. To keep them, name a
-        class for the `rest`.
+        Args:
+            count: The most that are listed.
         """
-        return self._regrouped(*regrouping.selection(self.spec.classes, classes, rest))
+        names = self.result.spec.classes
+        cells = self._scores.confusions(count)
+        return [Confusion(names[row], names[column], amount) for row, column, amount in cells]
 
-    def group(self, groups: Mapping[Name, Iterable[Name]]) -> "ConfusionMatrix":
-        """Merge classes, as in `{"pet": ["cat", "dog"]}`. The others stay as they are."""
-        return self._regrouped(*regrouping.grouping(self.spec.classes, groups))
+    def select(self, classes: Iterable[Name], *, rest: str | None = None) -> Self:
+        """A matrix of only some classes.
 
-    def _regrouped(self, names: list[Name], targets: NDArray[np.int64]) -> "ConfusionMatrix":
-        return ConfusionMatrix.holding(*regrouping.regroup(self.scoring, names, targets))
+        Args:
+            classes: Their names, in the order that they should have.
+            rest: A name for one class that holds all the others. Without it, confusions with the
+                others drop out, which flatters the rates.
+        """
+        result = self.result
+        selection = regrouping.selection(result.spec.classes, classes, rest)
+        return self.holding(regrouping.regroup(result, *selection))
 
-    def at_prevalence(self, prevalence: ArrayLike) -> "ConfusionMatrix":
+    def group(self, groups: Mapping[Name, Iterable[Name]]) -> Self:
+        """A matrix in which some classes are merged. The others stay as they are.
+
+        Args:
+            groups: The classes that each new one is made of, as in `{"pet": ["cat", "dog"]}`.
+        """
+        result = self.result
+        grouping = regrouping.grouping(result.spec.classes, groups)
+        return self.holding(regrouping.regroup(result, *grouping))
+
+    def at_prevalence(self, prevalence: ArrayLike) -> Self:
         """The same model on a population with other class shares.
 
-        Give the positive class's share, or one for each class. Recall and specificity stay;
-        precision, accuracy and cost move.
+        Recall stays as it is, while precision, accuracy and cost move.
+
+        Args:
+            prevalence: The positive class's share, or one share for each class.
         """
-        spec = replace(self.spec, top_k=(), curves=False, keep_predictions=False)
-        cells = regrouping.at_prevalence(self.scoring, prevalence)
-        return ConfusionMatrix.holding(spec, Counts({"matrix": cells}, {}))
+        result = self.result
+        matrix = regrouping.at_prevalence(result.spec, result.matrix, prevalence)
+        spec = replace(result.spec, top_k=(), curves=False, keep_predictions=False, per_input=False)
+        spec = replace(spec, task=SINGLE_LABEL, scheme=None, strict=False, tags=())
+        filled = matrix.where(matrix.values != 0)
+        return self.holding(Result(spec, {"matrix": filled}, notes=result.notes))
 
     def plot(
-        self, *, normalize: Normalize = None, ax: "Axes | None" = None, title: str | None = None
+        self,
+        *,
+        normalize: Normalize = None,
+        ax: "Axes | None" = None,
+        title: str | None = None,
+        **style: Unpack[HeatmapStyle],
     ) -> "Figure":
-        """A heatmap of counts, or of rates by "row", "column" or "total".
+        """A heatmap. Errors have a colour scale of their own, so they show beside the diagonal.
 
-        Errors have a colour scale of their own, so they show beside a large diagonal.
+        Args:
+            normalize: Show shares of each "row", each "column" or the "total", and not counts.
+            ax: Where to draw. By default a new figure is made.
+            title: A line above the heatmap.
+            **style: See `cmdl.HeatmapStyle`.
         """
         from cmdl.rendering.figures.heatmap import plot_matrix
 
-        return plot_matrix(self, normalize, ax, title)
-
-    def _comparable(self) -> list[NDArray[Any]]:
-        return [self.scoring.rows, self.scoring.columns, self.scoring.values]
+        return plot_matrix(self.result, normalize=normalize, ax=ax, title=title, **style)
 
 
-def _squared(frame: Any, classes: ClassSpec | None) -> tuple[Any, ClassSpec | None]:
-    """A crosstab lacks the classes that never occur on one side. Other frames stay as they are."""
-    if not set(frame.index) & set(frame.columns):
-        return frame, classes
-    found = list(frame.index.union(frame.columns, sort=False))
-    if classes is not None and set(found) <= set(class_names(classes)):
-        found = list(class_names(classes))
-    return frame.reindex(
-        index=found, columns=found, fill_value=0
-    ), found if classes is None else classes
+def readable_twice(values: object) -> object:
+    """Finding the classes would use a generator up."""
+    return list(values) if isinstance(values, Iterator) else values

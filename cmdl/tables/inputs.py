@@ -48,7 +48,9 @@ class Inputs:
             return first
         for part in filled:
             check_same_columns(first.column_names, part.column_names)
-        slices = {name: join_values([each.slices[name] for each in filled]) for name in first.slices}
+        slices = {
+            name: join_values([each.slices[name] for each in filled]) for name in first.slices
+        }
         places = _join_optional([part.places for part in filled])
         has_lost_places = places is None and any(part.places is not None for part in filled)
         return Inputs(

@@ -67,7 +67,10 @@ class Samples:
                 columns.setdefault("weight", np.ones(len(columns["truth"])))
 
         shared = [name for name in tables[0] if all(name in columns for columns in tables)]
-        if "bins" in shared and sum(each["bins"].size for each in tables) > limits.KEPT_CURVE_SCORES:
+        if (
+            "bins" in shared
+            and sum(each["bins"].size for each in tables) > limits.KEPT_CURVE_SCORES
+        ):
             shared.remove("bins")
         return Samples(**{name: np.concatenate([each[name] for each in tables]) for name in shared})
 

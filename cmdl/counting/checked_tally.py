@@ -1,0 +1,173 @@
+"""The core's way in: each batch is checked at once, so that an error changes no count."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from cmdl.counting import faults, intake
+from cmdl.counting.answers import prediction_codes, truth_codes
+from cmdl.counting.flat import NOTES
+from cmdl.counting.host import count_on_host
+from cmdl.counting.layout import Batch, Layout, count_inputs, read_layout
+from cmdl.counting.numpy_ops import NUMPY, largest, smallest
+from cmdl.counting.queue import BatchQueue
+from cmdl.counting.rules import Located, locate
+from cmdl.counting.tally import Tally
+from cmdl.tables.arrays import Values
+from cmdl.tables.inputs import Inputs
+from cmdl.tables.result import Note, Result
+from cmdl.tables.spec import Spec
+
+_LARGEST_QUEUED_BATCH = 2**14  # predicted values
+_QUEUE_CAPACITY = 2**17
+
+
+class Description(NamedTuple):
+    """What a user says of a batch's inputs."""
+
+    ids: object = None
+    clusters: object = None
+    slices: object = None
+
+
+class _FaultFound(Exception):
+    """Somewhere in the batch. Finding which value it was is left to a slower pass."""
+
+
+class CheckedTally:
+    """A `Tally` behind the door for labels and scores. It is not safe to share between threads."""
+
+    def __init__(self, spec: Spec, start: Result | None = None) -> None:
+        self.spec = spec
+        self._tally = Tally(spec, start)
+        self._queue = BatchQueue(np.concatenate, _QUEUE_CAPACITY)
+        self._queued_form: tuple[object, ...] | None = None  # shapes and dtypes
+        self._queued_layout: Layout | None = None
+        self._notes: set[Note] = set() if start is None else set(start.notes)
+        self._has_unanswered = False
+        self._has_warned = False
+
+    def update(
+        self, y_true: object, y_pred: object, weight: object, description: Description | None
+    ) -> None:
+        is_plain = weight is None and description is None
+        if is_plain and self._queue_if_sound(y_true, y_pred):
+            return
+        batch = intake.read_batch(self.spec, y_true, y_pred, weight)
+        if not (batch.pred.size or batch.truth.size):
+            return
+        self._count_queue()
+        self._queued_form = None
+
+        layout = read_layout(NUMPY, self.spec, batch)
+        inputs = None
+        if description is not None or self.spec.follows_inputs:
+            inputs = self._describe(layout, batch, y_true, description or Description())
+        self._count(layout, batch, inputs)
+
+        came_as_numbers = batch.truth is y_true and batch.pred is y_pred
+        if is_plain and inputs is None and came_as_numbers and _may_be_queued(layout, batch):
+            self._queued_form, self._queued_layout = _form(batch.truth, batch.pred), layout
+
+    def read(self) -> Result:
+        self._count_queue()
+        return self._tally.read()
+
+    def _describe(
+        self, layout: Layout, batch: Batch, y_true: object, description: Description
+    ) -> Inputs:
+        count, samples_each = count_inputs(self.spec, layout, batch.pred.shape)
+        self._tally.check_room(count * samples_each)
+        sizes = intake.sequence_lengths(y_true) if self.spec.tags else None
+        if sizes is None:
+            sizes = Inputs.plain(count, samples_each).sizes
+        return intake.describe_inputs(sizes, *description)
+
+    def _count(self, layout: Layout, batch: Batch, inputs: Inputs | None) -> None:
+        def check(pieces: Sequence[Located]) -> None:
+            self._check(pieces)
+            self._tally.admit(inputs)
+
+        try:
+            count_on_host(self._tally, layout, batch, inputs, check)
+        except _FaultFound:
+            _raise_first_fault(self.spec.for_batches, layout, batch)
+        if self._has_unanswered and not self._has_warned:
+            self._has_warned = True
+            faults.warn_of_unanswered(self.spec)
+
+    def _check(self, pieces: Sequence[Located]) -> None:
+        spec = self.spec.for_batches
+        has_unanswered = False
+        notes = set(self._notes)
+        for additions, _, rows, columns in pieces:
+            if rows.size and max(largest(rows), largest(columns)) >= spec.answers:
+                if faults.faulty(spec, rows, columns).any():
+                    raise _FaultFound
+                has_unanswered |= bool(((rows < spec.answers) & (columns == spec.answers)).any())
+            if "notes" in additions:
+                notes.update(NOTES[position] for position in additions["notes"][0].tolist())
+        faults.check_notes(spec, notes)
+        self._notes = notes
+        self._has_unanswered |= has_unanswered
+
+    def _queue_if_sound(self, truth: object, pred: object) -> bool:
+        """Put off a batch like the last one, unless it might need an error or a warning."""
+        if type(truth) is not np.ndarray or type(pred) is not np.ndarray:
+            return False
+        layout = self._queued_layout
+        if layout is None or _form(truth, pred) != self._queued_form:
+            return False
+        spec = self.spec
+        if not (_truth_is_sound(spec, layout, truth) and _pred_is_sound(spec, layout, pred)):
+            return False
+        is_full = self._queue.put((truth.copy(), pred.copy()), pred.size)
+        if is_full:
+            self._count_queue()
+        return True
+
+    def _count_queue(self) -> None:
+        if len(self._queue):
+            assert self._queued_layout is not None
+            batch, _ = self._queue.take()
+            count_on_host(self._tally, self._queued_layout, batch)
+
+
+def _form(truth: Values, pred: Values) -> tuple[object, ...]:
+    return truth.shape, truth.dtype, pred.shape, pred.dtype
+
+
+def _may_be_queued(layout: Layout, batch: Batch) -> bool:
+    needs_notes = layout.one_hot_axis is not None or layout.float_truth
+    is_half_precision = layout.float_pred and batch.pred.itemsize == 2  # NumPy scans it slowly
+    is_small = batch.pred.size <= _LARGEST_QUEUED_BATCH
+    can_be_joined = layout.axis != 0 and layout.truth == "labels"
+    return is_small and can_be_joined and not (needs_notes or is_half_precision)
+
+
+def _truth_is_sound(spec: Spec, layout: Layout, truth: Values) -> bool:
+    rows = truth_codes(NUMPY, spec, layout, truth)
+    if rows is truth:  # the rules hand back the very array only if every label is a class
+        return True
+    return not faults.faulty(spec, rows, np.zeros_like(rows)).any()
+
+
+def _pred_is_sound(spec: Spec, layout: Layout, pred: Values) -> bool:
+    if layout.pred == "labels":
+        columns = prediction_codes(NUMPY, spec, layout, pred)
+        return columns is pred or largest(columns) < spec.answers
+    if spec.from_logits is False:
+        return smallest(pred) >= 0 and largest(pred) <= 1
+    return not math.isnan(largest(pred))
+
+
+def _raise_first_fault(spec: Spec, layout: Layout, batch: Batch) -> NoReturn:
+    _, _, rows, columns = locate(NUMPY, spec, layout, batch)
+    first = faults.faulty(spec, rows, columns).argmax()
+    in_truth = bool(rows.flat[first] >= spec.answers)
+    codes, values = (rows, batch.truth) if in_truth else (columns, batch.pred)
+    has_one_value_each = values.size == codes.size and spec.class_axis is None
+    value = values.flat[first] if has_one_value_each else None
+    raise faults.error(codes.flat[first] - spec.answers, in_truth, spec.answers, value) from None
