@@ -1,0 +1,54 @@
+// Starts the page, and draws it again whenever the state changes.
+
+// Each part is drawn only when one of these fields of the state has changed.
+const COUNTS = ["split", "stop", "slice", "pair"];
+const PARTS = [
+  [drawSplit, ["split"]],
+  [drawGalleries, ["split"]],
+  [drawExplorer, [...COUNTS, "thresholds", "normalize", "zoom", "order", "query", "selection", "isSheetOpen"]],
+  [drawClassTable, [...COUNTS, "thresholds", "order", "query", "sort", "tableRows"]],
+  [drawHistory, COUNTS],
+  [drawCurves, [...COUNTS, "thresholds", "curve"]],
+];
+
+function drawSplit() {
+  for (const part of document.querySelectorAll("[data-split]")) {
+    part.hidden = Number(part.dataset.split) !== state.split;
+  }
+}
+
+function update(changes) {
+  state = { ...state, ...changes };
+  view = data.views[state.split];
+  drawControls();
+  for (const [draw, fields] of PARTS) {
+    if (fields.some((field) => field in changes)) draw();
+  }
+  if ("selection" in changes) byId("samples").scrollTop = 0;
+}
+
+// Back and Reload return to the same view. A page that was written anew starts afresh.
+function rememberState() {
+  history.replaceState({ checksum: data.checksum, state }, "");
+}
+
+function startingState() {
+  if (history.state?.checksum === data.checksum) return history.state.state;
+  return openingState(data.split);
+}
+
+// A phone changes its height as it scrolls, which is no reason to draw.
+function followWidth() {
+  let width = document.body.clientWidth;
+  new ResizeObserver(() => {
+    if (width === document.body.clientWidth) return;
+    width = document.body.clientWidth;
+    requestAnimationFrame(() => update(state));
+  }).observe(document.body);
+}
+
+listenToControls();
+update(startingState());
+followWidth();
+for (const type of ["change", "click", "keyup"]) addEventListener(type, rememberState);
+addEventListener("pageshow", drawControls);
