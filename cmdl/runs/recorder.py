@@ -1,46 +1,59 @@
-"""The end of an epoch, which both callbacks share."""
+"""The end of an epoch, which every callback shares."""
 
-from collections.abc import Callable, Iterable, Sequence
-from os import PathLike
-from typing import Any
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from cmdl.counting import faults
-from cmdl.counting.counts import NOTHING, Counts
-from cmdl.tables.spec import Spec, several
-from cmdl.common.errors import CmdlError, survive
-from cmdl.matrices.multilabel import as_matrix
-from cmdl.rendering.document import printable
+from cmdl.common.errors import CmdlError, survive, warn
+from cmdl.common.names import several
+from cmdl.runs import background, jobs, scoring
+from cmdl.runs.header import now
+from cmdl.runs.journal import Journal
+from cmdl.runs.location import Address
+from cmdl.runs.params import plain_params
 from cmdl.runs.ranks import is_first_rank
 from cmdl.runs.record import Record
-from cmdl.runs.run import Run
-from cmdl.statistics.scores import headline_scores
+from cmdl.runs.run import Run, journal_of, run_of, set_journal
 from cmdl.runs.trackers import TrackerSpec
+from cmdl.statistics.registry import find_score, headline_scores
+from cmdl.tables.result import Result
+from cmdl.tables.spec import Spec
 
-_MOST_PRINTED = 100
-
-
-def checked_matrix(spec: Spec, counts: Counts) -> Any:
-    """Counts from a device as a matrix. This is where tallied faults are raised."""
-    faults.check(spec, counts)
-    return as_matrix(spec, counts)
+_MOST_PRINTED = 100  # classes
 
 
 class Recorder:
+    """Scores a callback's results, keeps them in its run, and prints the last ones."""
+
     def __init__(
         self,
-        log_dir: str | PathLike[str] | None,
+        log_dir: Address | None,
         scores: str | Iterable[str] | None,
         verbose: bool,
         trackers: TrackerSpec = (),
+        params: Mapping[str, object] | None = None,
+        *,
+        framework: str | None = None,
     ) -> None:
-        self.run = Run(log_dir, trackers=trackers)
+        self.run = Run(log_dir, trackers=trackers, params=params, framework=framework)
+        self._journal.header = replace(self._journal.header, is_training=False)
         self._scores = None if scores is None else several(scores)
         self._verbose = verbose
-        self._has_fitted = False
         self._unprinted: dict[str, Record] = {}
+        self._computed: set[str] = set()  # the chosen scores that some result has had
+        self._latest: tuple[Result, dict[str, float]] | None = None
+
+    @property
+    def _journal(self) -> Journal:
+        return journal_of(self.run)
+
+    @property
+    def run_key(self) -> str:
+        """What a checkpoint stores to find this history again."""
+        return self._journal.header.key
 
     def score_names(self, spec: Spec) -> list[str]:
-        """The chosen scores that this matrix has. Another metric may have the rest."""
+        """The chosen scores that counts of this spec have. Another metric may have the rest."""
         if self._scores is None:
             return headline_scores(spec)
         return [name for name in self._scores if _score_error(spec, name) is None]
@@ -52,49 +65,147 @@ class Recorder:
             if errors[0] is not None and all(errors):
                 raise errors[0]
 
+    def scores(self, result: Result) -> dict[str, float]:
+        """By name. A slice's score is left out for a split without that slice."""
+        if self._latest is None or self._latest[0] is not result:
+            self._latest = result, scoring.available(result, self.score_names(result.spec))
+            self._computed.update(self._latest[1])
+        return dict(self._latest[1])
+
+    def describe(self, params: Mapping[str, object]) -> None:
+        """Add the hyperparameters that the callback can see. The user's own outrank them."""
+        header = self._journal.header
+        with survive("read the hyperparameters"):
+            # Those that a run began with are the ones that tell it from others.
+            seen = plain_params(params) | header.seen_params
+            self._journal.header = replace(header, seen_params=seen)
+
     def begin_fit(
         self,
         happened: Callable[[Record], bool] | None,
         specs: Iterable[Spec],
-        run_id: str | None = None,
+        *,
+        run_key: str | None = None,
+        fingerprint: str | None = None,
     ) -> None:
-        """Start afresh or, when resuming, go on from the records that had `happened` by then."""
-        fresh = Run(self.run.log_dir, trackers=self.run.trackers)
+        """Start afresh or, when resuming, go on from the records that had `happened` by then.
+
+        The history is the one that `run_key` names, or in which the weights had `fingerprint`.
+        """
+        present = journal = self._journal
+        if present.header.is_training:
+            journal = present.afresh()
+        elif not present.records:
+            journal.header = replace(present.header, started=now())
         if happened is not None:
             with survive("continue the earlier run"):
-                run = self.run.continued(happened, run_id)
-                classes = {spec.classes for spec in specs}
-                is_ours = any(run[split][-1].spec.classes in classes for split in run)
-                self.run = run if is_ours or run is self.run else fresh
-        elif self._has_fitted:
-            self.run = fresh
-        self._has_fitted, self._unprinted = True, {}
+                background.FILES.wait()
+                earlier = self._resumed(happened, specs, run_key, fingerprint)
+                if earlier is not None:
+                    journal = present.going_on_from(earlier, happened)
+        journal.header = replace(journal.header, is_training=True)
+        if journal is not present:
+            self._show(journal)
+        if happened is not None:
+            journal.open_folder()
+        self._unprinted = {}
 
-    def scores(self, matrix: Any) -> dict[str, float]:
-        return {name: matrix.score(name) for name in self.score_names(matrix.spec)}
+    def _show(self, journal: Journal) -> None:
+        """A run that holds records stays as it is, for whoever has kept it."""
+        if self._journal.records:
+            self.run = run_of(journal)
+        else:
+            set_journal(self.run, journal)
 
-    def record(self, record: Record, *, track_scores: bool = True) -> None:
-        split, epoch, step, matrix = record
-        names = self.score_names(matrix.spec) if track_scores else []
-        self.run.record(split, matrix, epoch=epoch, step=step, scores=names)
+    def _resumed(
+        self,
+        happened: Callable[[Record], bool],
+        specs: Iterable[Spec],
+        run_key: str | None,
+        fingerprint: str | None,
+    ) -> Journal | None:
+        present = self._journal
+        if run_key is not None:
+            return jobs.with_key(present, run_key)
+        if fingerprint is not None:
+            if found := jobs.with_weights(present, fingerprint, happened):
+                return found
+        has_trained = present.header.is_training and present.records
+        if has_trained and (fingerprint is None or present.log_dir is None):
+            return present
+        return jobs.only_job(present, {spec.classes for spec in specs})
+
+    def record(
+        self,
+        split: str,
+        result: Result,
+        *,
+        epoch: int,
+        step: int | None = None,
+        fingerprint: str | None = None,
+        tracked: Iterable[str] | None = None,
+    ) -> None:
+        """Add a checked result. `tracked` names the scores for the trackers, by default all."""
+        record = Record(split, int(epoch), step, result, now(), fingerprint)
+        values = self.scores(result)
+        reported = None if self._scores is None else list(values)
+        if tracked is not None:
+            values = {name: values[name] for name in tracked if name in values}
         self._unprinted[split] = record
+        self._journal.add(record, reported, scoring.by_log_key(record, values))
 
-    def print_reports(self, only: Callable[[str], bool] = lambda split: True) -> None:
-        """Print the newest report of each split that has a new one."""
+    def flush(self) -> None:
+        background.flush()
+
+    def finish(
+        self, only: Callable[[str], bool] = lambda split: True, *, kept_epoch: int | None = None
+    ) -> None:
+        """Wait for the pictures and trackers, and print each split's report if it has a new one."""
         records = [self._unprinted.pop(split) for split in list(self._unprinted) if only(split)]
-        if not (records and self._verbose and is_first_rank()):
+        self.flush()
+        if not (records and is_first_rank()):
             return
-        with survive("print the report"):
-            for record in records:
-                report = record.matrix.report(limit=_MOST_PRINTED)
-                print(f"\n{printable(record.title)}\n\n{report}")
-            if self.run.path is not None:
-                print(f"\nReports and heatmaps: {self.run.path}")
+        if self._verbose:
+            with survive("print the report"):
+                for record in records:
+                    self._print(record, kept_epoch)
+                if self._journal.folder is not None:
+                    _print_text(f"\nReports and heatmaps: {self._journal.folder}")
+        self._warn_of_missing_scores(records[-1].result)
+
+    def _print(self, last: Record, kept_epoch: int | None) -> None:
+        from cmdl.rendering.document import printable
+        from cmdl.rendering.report import Report
+
+        record, title = last, last.title
+        if kept_epoch not in (None, last.epoch):
+            kept = [each for each in self.run.records(last.split) if each.epoch == kept_epoch]
+            title = f"{last.title} (the weights of epoch {kept_epoch} were kept instead)"
+            if kept:
+                record = kept[-1]
+                title = f"{record.title} (whose weights were kept; the last was {last.epoch})"
+        names = None if self._scores is None else list(self.scores(record.result))
+        report = Report(record.result, limit=_MOST_PRINTED, scores=names)
+        _print_text(f"\n{printable(title)}\n\n{report}")
+
+    def _warn_of_missing_scores(self, result: Result) -> None:
+        for name in self.score_names(result.spec):
+            if name not in self._computed:
+                try:
+                    scoring.values_of(result, [name])
+                except CmdlError as error:
+                    warn(f"{name} was never logged. {error}")
+
+
+def _print_text(text: str) -> None:
+    """Characters that the console lacks are spelled out, so that the rest is not lost."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _score_error(spec: Spec, name: str) -> CmdlError | None:
     try:
-        as_matrix(spec, NOTHING).score(name)
+        find_score(spec, name)
     except CmdlError as error:
         return error
     return None

@@ -1,117 +1,134 @@
 """A training run: each split's matrices by epoch."""
 
 import copy
-import itertools
-import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from os import PathLike
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
+from cmdl.common.errors import CmdlError
+from cmdl.common.names import several
 from cmdl.matrices.base import BaseMatrix
-from cmdl.common.names import Name, listing
-from cmdl.common.errors import CmdlError, survive
-from cmdl.matrices.predictions import Predictions
-from cmdl.runs import folder
-from cmdl.runs.ranks import is_first_rank
-from cmdl.runs.record import Record, Renderings, safe_name
-from cmdl.statistics.rates import lower_is_better
-from cmdl.statistics.scores import headline_scores
-from cmdl.runs.trackers import TrackerSpec, make_trackers
+from cmdl.runs import background, jobs, scoring
+from cmdl.runs.delivery import Delivery
+from cmdl.runs.folder import RunFolder
+from cmdl.runs.header import Header, now
+from cmdl.runs.history import Epoch, History
+from cmdl.runs.journal import Journal
+from cmdl.runs.location import Address, Location
+from cmdl.runs.params import Params, plain_params
+from cmdl.runs.record import Record
+from cmdl.runs.trackers import Tracker, TrackerSpec, make_trackers
+from cmdl.statistics.registry import headline_scores
 
 if TYPE_CHECKING:
     from cmdl.rendering.page import Page
 
-Epoch: TypeAlias = int | str  # a number, "last", "best" or "best:<score>"
 
+class Run(History):
+    """Each split's matrices by epoch. The callbacks fill one, and a plain loop can too.
 
-class Run(Mapping[str, list[Any]]):
-    """`run["val"]` lists that split's matrices, oldest first. Epochs count from 0.
+    `run["val"]` lists that split's matrices, oldest first. They are copies, so nothing done to
+    them changes the run. Epochs count from 0.
 
-    With `log_dir`, each matrix is saved with its report and heatmap, in a new numbered folder
-    there. Of several processes, only the first writes.
+    Args:
+        log_dir: A folder or an fsspec URL such as "s3://bucket/runs". Each matrix is saved with
+            its report and heatmap, in a new numbered folder there. Of several ranks, only the
+            first writes. Without it, the run lives in memory.
+        trackers: "tensorboard", "mlflow", "wandb", a `cmdl.trackers.Tracker`, or several.
+        params: The settings that tell this run from others, such as `{"lr": 0.1}`. Nested ones
+            are flattened with dots. Only plain values are kept, and none that looks like a secret.
+        framework: The name of what trains the model. The callbacks fill it in.
 
-    >>> from cmdl import ConfusionMatrix
-    >>> run = Run()
-    >>> run.record("val", ConfusionMatrix.from_counts([[50, 10], [5, 100]]))
-    >>> run["val"][-1].total
-    165
+    Example:
+        >>> import cmdl
+        >>> run = cmdl.Run(params={"lr": 0.1})
+        >>> for errors in 9, 4, 6:
+        ...     run.record("val", cmdl.ConfusionMatrix.from_counts([[50, errors], [5, 100]]))
+        >>> run["val"][-1].total
+        161
+        >>> run.find("val", epoch="best:macro_f1").epoch
+        1
     """
 
     def __init__(
-        self, log_dir: str | PathLike[str] | None = None, *, trackers: TrackerSpec = ()
+        self,
+        log_dir: Address | Location | None = None,
+        *,
+        trackers: TrackerSpec = (),
+        params: Mapping[str, object] | None = None,
+        framework: str | None = None,
     ) -> None:
-        self.log_dir = None if log_dir is None else Path(log_dir).expanduser().absolute()
-        self.trackers = make_trackers(trackers, has_folder=log_dir is not None)
-        self.id = uuid.uuid4().hex
-        self._records: list[Record] = []
+        location = None if log_dir is None else Location.of(log_dir)
+        if not isinstance(framework, str | None):
+            raise CmdlError(f'framework is a name such as "jax", not {framework!r}.')
+        self._journal = Journal(location, Header(framework=framework, params=plain_params(params)))
         self._first_epoch = 0
-        self._last_epochs: dict[str, int] = {}
-        self._writer = None if self.log_dir is None else folder.Writer(self.log_dir)
+        self.trackers = trackers
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Run":
-        """Open the newest run in a `log_dir`, or one numbered folder in it."""
-        root = Path(path).expanduser().absolute()
-        found = folder.runs_in(root)
-        if not found:
-            cause = "holds no run" if root.exists() else "does not exist"
-            raise CmdlError(f"{path} {cause}. Pass the log_dir of a run that finished an epoch.")
-        run = cls(root)
-        run._take_over(folder.read_id(found[-1]), folder.read(found[-1]))
-        return run
+    def load(cls, path: Address | Location) -> Self:
+        """Open a saved run. It needs no framework.
+
+        Args:
+            path: A `log_dir`, for its newest job, or one numbered folder in it. A job is a
+                training run together with the evaluations that were saved there after it.
+
+        Raises:
+            CmdlError: If there is no run, or a file is damaged or of a newer format.
+        """
+        log_dir = Location.of(path)
+        journal = jobs.newest_job(log_dir, _saved_in(log_dir))
+        for record in journal.records:
+            _ = record.result  # read now, so that the run outlives its files
+        return cls._showing(journal)
+
+    @classmethod
+    def load_all(cls, path: Address | Location) -> list[Self]:
+        """Open every job in a `log_dir`, oldest first. Of a resumed job it is the last attempt.
+
+        Each epoch's counts are read only when they are used.
+
+        Args:
+            path: A `log_dir`.
+
+        Raises:
+            CmdlError: As for `load`.
+        """
+        log_dir = Location.of(path)
+        return [cls._showing(journal) for journal in jobs.all_jobs(log_dir, _saved_in(log_dir))]
 
     @classmethod
     def resume(
-        cls, log_dir: str | PathLike[str], epoch: int, *, trackers: TrackerSpec = ()
-    ) -> "Run":
-        """Carry on at `epoch` with the newest run's history before it. That run stays as it is."""
-        run = cls(log_dir, trackers=trackers).continued(lambda record: record.epoch < epoch)
-        run._first_epoch = epoch
-        return run
+        cls,
+        log_dir: Address,
+        epoch: int,
+        *,
+        trackers: TrackerSpec = (),
+        params: Mapping[str, object] | None = None,
+    ) -> Self:
+        """Carry on with a saved run's history, in a new numbered folder. That run stays as it is.
 
-    def continued(self, keep: Callable[[Record], bool], run_id: str | None = None) -> "Run":
-        """The run that goes on from the records that `keep` passes, of the run with that id.
-
-        Without an id it goes on from this run or, if this one is empty, from the newest.
+        Args:
+            log_dir: Where the run was saved, or its numbered folder. If several jobs there have
+                these `params`, it warns and takes no history, rather than another job's.
+            epoch: The first epoch still to come. The history before it is kept.
+            trackers: As for `Run`.
+            params: As for `Run`. By default, the saved run's.
         """
-        source = self
-        if self.log_dir is not None and run_id not in (None, self.id):
-            saved = [
-                path for path in folder.runs_in(self.log_dir) if folder.read_id(path) == run_id
-            ]
-            source = Run.load(saved[-1]) if saved else Run()
-        elif self.log_dir is not None and not self._records:
-            trained = (Run.load(path) for path in reversed(folder.runs_in(self.log_dir)))
-            # A run that only tested a saved model has no training history to continue.
-            source = next((r for r in trained if any(not s.startswith("test") for s in r)), self)
-        if source is self and all(map(keep, self._records)):
-            return self
-        files = source._writer.files if source._writer else []
-        history = itertools.zip_longest(source._records, files)
-        run = Run(self.log_dir, trackers=self.trackers)
-        run._take_over(source.id, [(record, file) for record, file in history if keep(record)])
+        run = cls(log_dir, trackers=trackers, params=params)
+        run._first_epoch = _whole_number("epoch", epoch)
+        background.flush()
+        earlier = jobs.only_job(run._journal, None)
+        if earlier is not None:
+            run._journal = run._journal.going_on_from(earlier, lambda record: record.epoch < epoch)
         return run
 
-    def _take_over(self, run_id: str, history: Iterable[tuple[Record, Path | None]]) -> None:
-        self.id = run_id
-        for record, file in history:
-            self._append(record)
-            if self._writer is not None:
-                self._writer.files.append(file)
-
-    def _append(self, record: Record) -> None:
-        self._records.append(record)
-        self._last_epochs[record.split] = record.epoch
-
-    @property
-    def path(self) -> Path | None:
-        """The numbered folder that holds this run, once there is one."""
-        first = next(filter(None, self._writer.files), None) if self._writer else None
-        return first and first.parents[1]
+    @classmethod
+    def _showing(cls, journal: Journal) -> Self:
+        run = cls()
+        run._journal = journal
+        return run
 
     def record(
         self,
@@ -120,106 +137,155 @@ class Run(Mapping[str, list[Any]]):
         *,
         epoch: int | None = None,
         step: int | None = None,
-        scores: Iterable[str] | None = None,
+        scores: str | Iterable[str] | None = None,
     ) -> None:
-        """Add a copy of the matrix, by default as the split's next epoch.
+        """Add a matrix as it is now.
 
-        `scores` names those that go to the trackers. A write that fails gives a warning, and the
-        counts stay in memory and are saved with the next epoch.
+        The counts are on disk when this returns. After the run's first record, the report, the
+        pictures and the trackers follow in the background: see `flush`. A write that fails gives
+        a warning, and the counts stay in memory and are saved with the next record.
+
+        Args:
+            split: Such as "train", "val" or "test".
+            matrix: A matrix of the core. From a torch metric, pass `metric.matrix()`.
+            epoch: By default, the split's next one.
+            step: The training step, which the trackers use in place of the epoch.
+            scores: The scores to send to the trackers and to show in the report. By default, the
+                headline ones.
         """
         if not isinstance(matrix, BaseMatrix) or not isinstance(split, str):
             raise CmdlError('Pass a split and a matrix, as in run.record("val", metric.matrix()).')
-        following = max(self._last_epochs.get(split, -1) + 1, self._first_epoch)
-        epoch = following if epoch is None else int(epoch)
-        record = Record(split, epoch, None if step is None else int(step), copy.copy(matrix))
-        names = headline_scores(matrix.spec) if scores is None else scores
-        tracked = {f"{safe_name(split)}_{n}": matrix.score(n) for n in names if self.trackers}
-        self._append(record)
-        if (self.log_dir or self.trackers) and is_first_rank():
-            self._publish(Renderings(record._replace(matrix=matrix)), tracked)
+        journal, result = self._journal, matrix.result
+        if epoch is None:
+            following = self._journal.by_split[split][-1].epoch + 1 if split in self else 0
+            epoch = max(following, self._first_epoch)
+        if step is not None:
+            step = _whole_number("step", step)
+        record = Record(split, _whole_number("epoch", epoch), step, result, now())
 
-    def _publish(self, renderings: Renderings, scores: dict[str, float]) -> None:
-        record = renderings.record
-        if self._writer is not None:
-            with survive(f"save {record.title} in {self.log_dir}"):
-                self._writer.save(self.id, self._records)
-                with survive(f"write the report and pictures of {record.title}"):
-                    self._writer.illustrate(renderings)
-        for tracker in self.trackers:
-            tracker.offer(scores, renderings, self.path)
+        chosen = None if scores is None else several(scores)
+        values = {}
+        if chosen is not None:
+            values = scoring.values_of(result, chosen)
+        elif journal.deliveries:
+            values = scoring.values_of(result, headline_scores(result.spec))
+        is_first = not journal.records
+        journal.add(record, chosen, scoring.by_log_key(record, values))
+        if is_first and (journal.log_dir or journal.deliveries):
+            self.flush()  # a script that saves one matrix finds its files, or hears why not
 
-    def records(self, split: str | None = None) -> list[Record]:
-        """A split's matrices with their epochs and steps. By default the split is `main_split`."""
-        split = self.main_split if split is None else split
-        if split not in self:
-            raise CmdlError(f"This run has no split {split!r}. It has {listing(list(self))}.")
-        return [record for record in self._records if record.split == split]
+    def flush(self) -> None:
+        """Wait until every report and picture is written and every tracker has its records.
+
+        The callbacks do this when training ends. So do `path`, `load` and Python's exit.
+        """
+        background.flush()
 
     @property
-    def main_split(self) -> str:
-        """Validation if there is any, or else the test split, or else the first."""
-        if not self._records:
-            raise CmdlError("This run is empty: no epoch has been recorded.")
-        return min(self, key=lambda s: (s != "val", not s.startswith("val"), s != "test"))
+    def path(self) -> Path | str | None:
+        """The numbered folder that holds this run, once there is one. For a URL it is a URL."""
+        if self._journal.folder is None:
+            return None
+        self.flush()
+        return self._journal.folder.address
 
-    def find(self, split: str | None = None, epoch: Epoch = "last") -> Record:
-        """The record of an epoch: a number, "last", or "best:macro_f1". "best" is by accuracy."""
-        records = self.records(split)
-        kind, _, score = str(epoch).partition(":")
-        if kind == "last":
-            return records[-1]
-        if kind == "best":
-            values = self.history(score or "accuracy", split)
-            merit = -values if lower_is_better(score) else values
-            return records[int(np.nan_to_num(merit, nan=-np.inf).argmax())]
-        by_epoch = {str(record.epoch): record for record in records}
-        by_epoch |= {str(-back): record for back, record in enumerate(records[::-1], 1)}
-        if kind not in by_epoch:
-            epochs = listing(sorted({record.epoch for record in records}), 12)
-            raise CmdlError(
-                f'There is no epoch {epoch}. Choose "last", "best:<score>" or {epochs}.'
-            )
-        return by_epoch[kind]
+    @property
+    def log_dir(self) -> Path | str | None:
+        """The folder or URL that the run was made with or loaded from."""
+        log_dir = self._journal.log_dir
+        return None if log_dir is None else log_dir.address
 
-    def history(self, score: str, split: str | None = None) -> NDArray[np.float64]:
-        """One score for each record of a split."""
-        return np.array([copy.copy(r.matrix).score(score) for r in self.records(split)])
+    @property
+    def name(self) -> str | None:
+        """The last part of `log_dir`."""
+        log_dir = self._journal.log_dir
+        return None if log_dir is None else log_dir.name
 
-    def mistakes(
-        self,
-        true: Name | None = None,
-        predicted: Name | None = None,
-        *,
-        split: str | None = None,
-        epoch: Epoch = "last",
-        inputs: Any = None,
-    ) -> Predictions:
-        """The wrong samples, most confident first. With `inputs`, `.plot()` shows them."""
-        predictions: Predictions = self.find(split, epoch).matrix.predictions
-        return predictions.with_inputs(inputs).mistakes(true, predicted)
+    @property
+    def id(self) -> str:
+        """What this run shares with those that resume it."""
+        return self._journal.header.id
+
+    @property
+    def params(self) -> Params:
+        """The settings that were given, over those that a callback found. It is a copy."""
+        header = self._journal.header
+        return copy.deepcopy(header.seen_params | header.params)
+
+    @property
+    def framework(self) -> str | None:
+        """What trained the model, such as "keras", "lightning" or "transformers"."""
+        return self._journal.header.framework
+
+    @property
+    def started(self) -> datetime | None:
+        """When the run began, in UTC. Runs of cmdl 0.1.0 do not say."""
+        return self._journal.header.started
+
+    @property
+    def ended(self) -> datetime | None:
+        """When the last record was made, in UTC."""
+        records = self._journal.records
+        return records[-1].time if records else None
+
+    @property
+    def trackers(self) -> list[Tracker]:
+        """Where new records are sent. Assign to it what `trackers=` takes."""
+        return [delivery.tracker for delivery in self._journal.deliveries]
+
+    @trackers.setter
+    def trackers(self, trackers: TrackerSpec) -> None:
+        made = make_trackers(trackers, has_folder=self._journal.log_dir is not None)
+        self._journal.deliveries = [Delivery(tracker) for tracker in made]
 
     def page(
-        self, *, split: str | None = None, epoch: Epoch = "last", inputs: Any = None
+        self, *, split: str | None = None, epoch: Epoch = "last", inputs: object = None
     ) -> "Page":
-        """One self-contained HTML page, to `save()` or to show in a notebook."""
-        from cmdl.rendering.page import run_page
+        """One self-contained HTML page, to `save()` or to show in a notebook.
+
+        Args:
+            split: The split that the page opens on. By default, `main_split`.
+            epoch: The epoch that it opens on, as for `find`.
+            inputs: That split's images, image paths or texts, in the data set's order.
+        """
+        from cmdl.runs.pages import run_page
 
         return run_page(self, self.find(split, epoch), inputs)
 
-    def __getitem__(self, split: str) -> list[Any]:
-        if split not in self:
-            raise KeyError(f"This run has no split {split!r}. It has {list(self)}.")
-        return [record.matrix for record in self.records(split)]
-
-    def __contains__(self, split: object) -> bool:
-        return split in self._last_epochs
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._last_epochs)
-
-    def __len__(self) -> int:
-        return len(self._last_epochs)
-
     def __repr__(self) -> str:
-        splits = ", ".join(f"{split} × {len(self[split])}" for split in self) or "empty"
-        return f"<Run: {splits}{f' in {self.path}' if self.path else ''}>"
+        by_split = self._journal.by_split
+        splits = ", ".join(f"{split} × {len(by_split[split])}" for split in by_split) or "empty"
+        if self._journal.folder is None:
+            return f"<Run: {splits}>"
+        return f"<Run: {splits} in {self._journal.folder}>"
+
+
+def journal_of(run: Run) -> Journal:
+    return run._journal
+
+
+def set_journal(run: Run, journal: Journal) -> None:
+    run._journal = journal
+
+
+def run_of(journal: Journal) -> Run:
+    return Run._showing(journal)
+
+
+def _saved_in(log_dir: Location) -> list[RunFolder]:
+    background.flush()
+    folders = jobs.folders_in(log_dir)
+    if not folders:
+        cause = "holds no run" if log_dir.exists() else "does not exist"
+        raise CmdlError(f"{log_dir} {cause}. Pass the log_dir of a run that finished an epoch.")
+    return folders
+
+
+def _whole_number(name: str, value: int) -> int:
+    try:
+        number = int(value)
+    except (TypeError, ValueError, OverflowError):
+        number = None
+    if number is None or abs(number) >= 2**63:
+        raise CmdlError(f"{name} is a whole number, not {value!r}.")
+    return number

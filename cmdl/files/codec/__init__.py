@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
+from io import BytesIO
 
 from cmdl.files.codec import format_1, format_2
 from cmdl.files.codec.archive import Archive, opened, pack
@@ -21,13 +23,13 @@ def to_bytes(result: Result, labels: Mapping[str, Json] | None = None) -> bytes:
 
 def from_bytes(data: bytes) -> Result:
     """The result that `to_bytes` stored, or that of a format 1 record."""
-    with opened(data, "The stored result") as archive:
+    with opened(partial(BytesIO, data), "The stored result") as archive:
         return decode(archive)
 
 
 def from_checkpoint_bytes(data: bytes, spec: Spec) -> Result:
     """A checkpoint's counts, for a metric of this spec. Counts of another spec are refused."""
-    with opened(data, "The checkpoint's confusion matrix") as archive:
+    with opened(partial(BytesIO, data), "The checkpoint's confusion matrix") as archive:
         if "meta" not in archive:
             return format_1.decode_checkpoint(archive, spec)
         result = decode(archive)

@@ -4,9 +4,10 @@ import io
 import json
 import math
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from typing import BinaryIO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -42,10 +43,12 @@ def json_array(value: Json) -> Values:
 
 
 @contextmanager
-def opened(data: bytes, name: str, fix: str = "Restore it from a copy.") -> Iterator["Archive"]:
+def opened(
+    open_file: Callable[[], BinaryIO], name: str, fix: str = "Restore it from a copy."
+) -> Iterator["Archive"]:
     """Whatever goes wrong inside the block becomes one line that names the file."""
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as members:
+        with open_file() as file, zipfile.ZipFile(file) as members:
             yield Archive(members)
     except Mismatch:
         raise
