@@ -1,18 +1,16 @@
 """The counting operations in JAX."""
 
 import math
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from cmdl.counting.layout import Batch, read_layout
 from cmdl.counting.ops import Ops
-from cmdl.counting.rules import Located, locate
-from cmdl.tables.spec import Spec
+from cmdl.tables.arrays import Values
 
 _FOLDS = 8
+_LARGEST_INT32 = 2**31 - 1
 
 
 class JaxOps(Ops):
@@ -20,15 +18,18 @@ class JaxOps(Ops):
 
     def integer(self, x: Array) -> Array:
         if x.dtype.itemsize == 8:  # with 64-bit types on, a huge label must not wrap into range
-            x = jnp.where(
-                (x > 2**31 - 1) | (x < -(2**31 - 1) * (x.dtype.kind != "u")), 2**31 - 1, x
-            )
+            is_huge = x > _LARGEST_INT32
+            if x.dtype.kind != "u":
+                is_huge |= x < -_LARGEST_INT32
+            x = jnp.where(is_huge, _LARGEST_INT32, x)
         return x.astype(jnp.int32)
 
     def real(self, x: Array) -> Array:
-        return x if x.dtype == jnp.float64 else x.astype(jnp.float32)
+        if x.dtype == jnp.float64:
+            return x
+        return x.astype(jnp.float32)
 
-    def constant(self, values: Any, like: Array) -> Array:
+    def constant(self, values: Values, like: Array) -> Array:
         return jnp.asarray(values, like.dtype)
 
     def pick(self, rows: Array, columns: Array) -> Array:
@@ -37,23 +38,30 @@ class JaxOps(Ops):
     def positions(self, count: int, like: Array) -> Array:
         return jnp.arange(count, dtype=jnp.int32)
 
+    def sum_at(self, positions: Array, amounts: Array | None, size: int) -> Array:
+        return jnp.bincount(positions, amounts, length=size)
+
     def top(self, scores: Array, axis: int, classes: int) -> Array:
-        """XLA's argmax is not vectorised on a CPU, but selections and a plain maximum are."""
+        """XLA's argmax is not vectorised on a CPU, but selections and a plain maximum are.
+
+        Each best score is replaced by a countdown of its class, so the first has the highest.
+        """
         rows = self.real(self.rows(scores, axis, classes))
-        best = rows.max(1, keepdims=True)  # a softmax has this already, and XLA shares it
+        best = rows.max(1, keepdims=True)
         countdown = np.arange(classes, 0, -1, dtype=np.float32)
+
         # Each row is folded in the same pass, so that less is written. The last part may overlap.
         width = math.ceil(classes / _FOLDS)
         starts = [min(start, classes - width) for start in range(0, classes, width)]
-        first, has_nan = jnp.float32(0), jnp.bool_(False)
-        for part in (slice(start, start + width) for start in reversed(starts)):
-            first = jnp.where(rows[:, part] < best, first, countdown[part])
+        folded = jnp.float32(0)
+        has_nan = jnp.bool_(False)
+        for start in reversed(starts):
+            part = slice(start, start + width)
+            folded = jnp.where(rows[:, part] < best, folded, countdown[part])
             has_nan |= jnp.isnan(rows[:, part])  # XLA's maximum can skip a NaN
-        first = self.integer(jnp.where(has_nan, classes + 1, first).max(1))
-        return jnp.where(first > classes, classes, classes - first)
+
+        highest = self.integer(jnp.where(has_nan, classes + 1, folded).max(1))
+        return jnp.where(highest > classes, classes, classes - highest)
 
 
-def locate_arrays(spec: Spec, given: Batch) -> Located:
-    ops = JaxOps()
-    batch = Batch(*(x if x is None else jnp.atleast_1d(jnp.asarray(x)) for x in given))
-    return locate(ops, spec, read_layout(ops, spec, batch), batch)
+JAX = JaxOps()

@@ -1,45 +1,72 @@
 """The Keras callback."""
 
+import weakref
 from collections.abc import Iterable, Mapping
 from os import PathLike
-from typing import Any, Unpack
+from typing import Unpack
 
 import keras
-import numpy as np
 
-from cmdl.common.names import ClassSpec, class_names
-from cmdl.counting.codes import Note
-from cmdl.counting.counts import Counts
-from cmdl.counting.intake.containers import id_array
-from cmdl.tables.spec import Options, make_spec
 from cmdl.common.errors import CmdlError, warn
-from cmdl.runs.record import Record, safe_name
-from cmdl.runs.recorder import Recorder, checked_matrix
+from cmdl.common.names import ClassSpec
+from cmdl.runs.record import safe_name
+from cmdl.runs.recorder import Recorder
 from cmdl.runs.run import Run
 from cmdl.runs.trackers import TrackerSpec
-from cmdl_keras import internals
-from cmdl_keras.counter import Counter, counter_type
-from cmdl_keras.internals import Loop
-from cmdl_keras.outputs import Output, with_loss_options
-from cmdl_keras.passes import Pass, Tap
+from cmdl.statistics.registry import find_score
+from cmdl.tables.options import Options
+from cmdl.tables.result import Result
+from cmdl_keras import history
+from cmdl_keras.columns import Column, DataColumns, Slices
+from cmdl_keras.loops import Loop
+from cmdl_keras.passes import Passes
+from cmdl_keras.reading import Request
+
+Logs = dict[str, float]
 
 
 class ConfusionMatrixCallback(keras.callbacks.Callback):
-    """Counts validation in `fit`, as the split "val", and `evaluate`, as "test".
+    """Counts a confusion matrix in each epoch of `fit`, and in `evaluate`, on any backend.
 
-    `classes` is a count or the names, and labels are positions among them. See `cmdl.Options`
-    for the remaining keywords; `from_logits` is read from the compiled loss where possible.
+    Validation is the split "val" and `evaluate` is "test". The scores go into the logs, as
+    `val_macro_f1` and so on, where every other callback finds them. There is no second forward
+    pass, and the model trains and saves as it would without the callback.
 
     Args:
-        log_dir: Where to save the run. Without it, `.run` lives in memory.
-        scores: What to log, as `val_macro_f1` and so on.
-        train: Also count the training batches.
+        classes: How many classes there are, or their names. Labels are positions among them.
+        log_dir: The folder or fsspec URL to save the run in. Without it, `run` lives in memory.
+        scores: What to log, such as "mcc", "recall[cat]" or "worst_accuracy[site]". By default
+            accuracy, macro precision, recall and F1, and the scores that options add.
+        train: Also count the training batches, as the split "train".
         output: The name or position of the output to count, if the model has several.
-        name: Goes into the log keys, as in `val_<name>_macro_f1`. By default the output's.
-        weighted: Weight the matrix by `sample_weight` and `class_weight`.
-        ids: The samples' ids for `keep_predictions`, or a mapping from split to ids.
-        trackers: "tensorboard", "mlflow", "wandb", or several.
+        name: Goes into the log keys, as in `val_<name>_macro_f1`. By default it is `output`.
+        multilabel: Count each label as a yes or a no.
+        weighted: Weight the matrix by `sample_weight` and `class_weight`. A weight of zero leaves
+            a sample out either way.
+        ids: One id for each input of the first data set that is validated or evaluated, in its
+            order. For several, a mapping such as `{"val": ..., "test": ...}`.
+        clusters: Likewise each input's cluster, such as its patient, which intervals respect.
+        slices: Likewise named columns of subgroups, such as `{"site": site}`, for `matrix.by`.
+        in_order: Vouch that data whose order cmdl cannot see, such as a generator's, comes in the
+            order of `ids`, `clusters`, `slices` and any `inputs=` that you pass later.
+        params: Settings to store with the run, beside those read from the model and optimizer.
+        trackers: "tensorboard", "mlflow", "wandb", or a list of them.
         verbose: Print the report at the end.
+        **options: See `cmdl.Options`. `from_logits` is read from the model where it shows.
+
+    Raises:
+        CmdlError: For a bad option, and in `fit` or `evaluate` for data that cannot be counted.
+
+    Example:
+        >>> import keras, numpy as np
+        >>> from cmdl.keras import ConfusionMatrixCallback
+        >>> x = np.eye(3)
+        >>> model = keras.Sequential([keras.Input((3,)), keras.layers.Softmax()])
+        >>> model.compile(loss="sparse_categorical_crossentropy")
+        >>> confusion = ConfusionMatrixCallback(["cat", "dog", "fox"], verbose=False)
+        >>> _ = model.evaluate(x, np.array([0, 1, 2]), callbacks=[confusion], verbose=0)
+        >>> confusion.run["test"][-1].accuracy
+        1.0
     """
 
     def __init__(
@@ -53,174 +80,150 @@ class ConfusionMatrixCallback(keras.callbacks.Callback):
         name: str | None = None,
         multilabel: bool = False,
         weighted: bool = False,
-        ids: Any = None,
+        ids: Column | Mapping[str, Column] | None = None,
+        clusters: Column | Mapping[str, Column] | None = None,
+        slices: Slices | Mapping[str, Slices] | None = None,
+        in_order: bool = False,
+        params: Mapping[str, object] | None = None,
         trackers: TrackerSpec = (),
         verbose: bool = True,
         **options: Unpack[Options],
     ) -> None:
         super().__init__()
-        self._classes, self._options, self._multilabel = class_names(classes), options, multilabel
-        self._train, self._output, self._weighted, self._ids = train, output, weighted, ids
-        self._name = name if name is not None or output is None else str(output)
-        self._recorder = Recorder(log_dir, scores, verbose, trackers)
-        # Bad options fail here, although from_logits may have to wait for the loss.
-        provisional = options.copy()
-        provisional["from_logits"] = options.get("from_logits") or False
-        spec = make_spec(self._classes, provisional, multilabel=multilabel)
-        self._recorder.check_scores([spec])
-        self._needs_scale = spec.answers == 2 or spec.curves or spec.keep_predictions
-        if ids is not None:
-            spec.check_ids_are_kept()
+        request = Request(classes, options, output, multilabel=multilabel, weighted=weighted)
+        self._spec = request.provisional_spec
+        self._passes = Passes(request, DataColumns(ids, clusters, slices), in_order=in_order)
+        self._recorder = Recorder(log_dir, scores, verbose, trackers, params, framework="keras")
+        self._recorder.check_scores([self._spec])
+        self._counts_training = train
+        self._name = name
+        if name is None and output is not None:
+            self._name = str(output)
 
-        self._counter: Counter | None = None
-        self._counter_key: Any = None
-        self._taps: dict[str, Tap] = {}
-        self._passes: dict[str, Pass] = {}
-        self._active: Pass | None = None
-        self._group: list[ConfusionMatrixCallback] = [self]
         self._fit: Loop | None = None
-        self._first_epoch = True
+        self._last_fitted: weakref.ref[keras.Model] | None = None
+        self._is_first_epoch = True
         self._epoch = 0
-        self._logs: dict[str, float] = {}
+        self._logs: Logs = {}
 
     @property
     def run(self) -> Run:
+        """The matrices of the latest `fit`, and of later evaluations: `run["val"][-1]`."""
         return self._recorder.run
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """A copy keeps the options and the run, and nothing that is tied to a model."""
-        detached = dict.fromkeys(["_model", "_counter", "_counter_key", "_active", "_fit"])
-        return {**vars(self), **detached, "_taps": {}, "_passes": {}, "_group": []}
+        return vars(self) | {"_model": None, "_fit": None, "_last_fitted": None}
 
-    def set_model(self, model: Any) -> None:
-        if not any(isinstance(m, keras.Model) for m in (model, getattr(model, "module", None))):
+    def set_model(self, model: keras.Model) -> None:
+        wrapped = getattr(model, "module", None)
+        if not isinstance(model, keras.Model) and not isinstance(wrapped, keras.Model):
             raise CmdlError("cmdl needs a Keras 3 model. The legacy tf_keras is not supported.")
         super().set_model(model)
 
-    def on_train_begin(self, logs: Any = None) -> None:
-        self._fit, self._first_epoch, self._passes = Loop(), True, {}
-        # First in line, so that every other callback finds the scores in the logs.
-        self._fit.sort_callbacks(lambda each: not isinstance(each, ConfusionMatrixCallback))
-        self._prepare(self._fit)
-        if not (self._fit.validates or self._train):
+    def on_train_begin(self, logs: Logs | None = None) -> None:
+        self._fit = Loop(reads_data=True)
+        self._is_first_epoch = True
+        self._passes.begin_fit()
+        self._fit.drop_repeats_of(self)
+        self._fit.sort_callbacks(_is_another_kind)  # so that the others find the scores in the logs
+        if not (self._fit.validates or self._counts_training):
             warn("fit() has no validation data to count. Pass some, or train=True.")
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
         assert self._fit is not None
-        self._epoch, self._logs = epoch, {}
-        counter = self._prepare(self._fit)
-        if self._first_epoch:
-            happened = (lambda record: record.epoch < epoch) if epoch else None
-            self._recorder.begin_fit(happened, [counter.spec])
-            self._first_epoch = False
-        if self._train:
-            self._begin("train", self._fit, counter)
+        self._epoch = epoch
+        self._logs = {}
+        if self._is_first_epoch:  # only now has BackupAndRestore loaded its weights
+            self._begin_run(self._fit, epoch)
+        if self._counts_training:
+            self._passes.begin(self.model, "train", self._fit)
 
-    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        if self._train:
-            self._before_step("train")
+    def on_train_batch_begin(self, batch: int, logs: Logs | None = None) -> None:
+        if self._counts_training:
+            self._passes.before_step("train")
 
-    def on_test_begin(self, logs: Any = None) -> None:
-        loop = Loop()
-        if not self._is_validation(loop):  # last in line, so the progress bar ends first
-            loop.sort_callbacks(lambda each: isinstance(each, ConfusionMatrixCallback))
-        self._begin("test", loop, self._prepare(loop))
+    def on_test_begin(self, logs: Logs | None = None) -> None:
+        loop = Loop(reads_data=self._passes.need_the_data)
+        if self._fit is not None and loop.has_callbacks_of(self._fit):
+            self._passes.begin(self.model, "val", loop)
+            return
+        loop.drop_repeats_of(self)
+        loop.sort_callbacks(_is_this_kind)  # so that the progress bar ends before the report
+        self._passes.begin(self.model, "test", loop)
 
-    def on_test_batch_begin(self, batch: int, logs: Any = None) -> None:
-        self._before_step("test")
+    def on_test_batch_begin(self, batch: int, logs: Logs | None = None) -> None:
+        self._passes.before_step("test")
 
-    def on_test_end(self, logs: Any = None) -> None:
-        if self._is_validation(self._passes["test"].loop):
-            self._logs |= self._finish("test", "val")
-        else:
-            self._finish("test", "test")
-            self._recorder.print_reports(lambda split: split == "test")
+    def on_test_end(self, logs: Logs | None = None) -> None:
+        split, result = self._passes.finish("test")
+        if split == "val":
+            self._log(split, result)
+            return
+        self._record(split, result)
+        self._recorder.finish(lambda each: each == "test")
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        assert self._fit is not None and self._counter is not None
-        if self._train:
-            self._logs |= self._finish("train", "train")
-        logs.update(self._logs | logs)  # a compiled metric of the same name keeps its key
-        if self._fit.validates:
-            keys = [self._key("val", n) for n in self._recorder.score_names(self._counter.spec)]
-            internals.keep_csv_columns(self._fit.callbacks.callbacks, keys)
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        assert self._fit is not None and logs is not None
+        if self._counts_training:
+            self._log(*self._passes.finish("train"))
+        for key, value in self._logs.items():
+            logs.setdefault(key, value)  # a compiled metric of the same name keeps its key
+        if self._fit.validates and self._is_first_epoch:
+            keys = [self._key("val", name) for name in self._recorder.score_names(self._spec)]
+            history.keep_csv_columns(self._fit.callbacks, keys)
+        self._is_first_epoch = False
 
-    def on_train_end(self, logs: Any = None) -> None:
+    def on_train_end(self, logs: Logs | None = None) -> None:
+        assert self._fit is not None
+        kept_epoch = history.kept_epoch(self._fit.callbacks)
         self._fit = None
-        self._recorder.print_reports()
+        if kept_epoch is not None:
+            self._epoch = kept_epoch
+        self._recorder.finish(kept_epoch=kept_epoch)
 
-    def _is_validation(self, loop: Loop) -> bool:
-        return self._fit is not None and loop.callbacks is self._fit.callbacks
+    def _begin_run(self, fit: Loop, epoch: int) -> None:
+        """Start a run or, past epoch 0, go on with the one that made this model's weights."""
+        is_same_model = self._last_fitted is not None and self._last_fitted() is self.model
+        self._last_fitted = weakref.ref(self.model)
+        if epoch == 0:
+            self._recorder.begin_fit(None, [self._spec])
+        else:
+            self._recorder.begin_fit(
+                lambda record: record.epoch < epoch,
+                [self._spec],
+                run_key=self._recorder.run_key if is_same_model else None,
+                fingerprint=history.fingerprint(self.model),
+            )
+        self._recorder.describe(history.hyperparameters(self.model, fit))
 
-    def _prepare(self, loop: Loop) -> Counter:
-        """The counter for the model as it is now compiled."""
-        model = self.model
-        ours = [c for c in loop.callbacks.callbacks if isinstance(c, ConfusionMatrixCallback)]
-        self._group = ours if self in ours else [self]
-        output = Output(self._output, tuple(getattr(model, "output_names", ())), self._weighted)
-        options = with_loss_options(model, output, self._options, self._needs_scale)
-        spec = make_spec(self._classes, options, multilabel=self._multilabel)
-        if self._counter is None or self._counter_key != (model, spec, output):
-            self._counter, self._taps, self._active = None, {}, None  # frees the old table first
-            self._counter = counter_type()(model, spec, output)
-            self._counter_key = model, spec, output
-        return self._counter
+    def _record(self, split: str, result: Result) -> None:
+        fingerprint = history.fingerprint(self.model)
+        self._recorder.record(split, result, epoch=self._epoch, fingerprint=fingerprint)
 
-    def _begin(self, phase: str, loop: Loop, counter: Counter) -> None:
-        members = [member for member in self._group if phase == "test" or member._train]
-        self._passes[phase] = Pass(loop, counter, members, self.model.steps_per_execution)
-
-    def _before_step(self, phase: str) -> None:
-        current = self._passes[phase]
-        current.executions += 1
-        if current is not self._active:
-            self._take_turn(current)
-        if self is current.members[-1]:  # it arms the model for them all
-            if current.executions == 1 or not self._taps[phase].one_step.is_current():
-                self._refresh_tap(phase, current)
-            self._taps[phase].arm(current.loop)
-
-    def _take_turn(self, current: Pass | None) -> None:
-        """Training and validation share one table on the device."""
-        if self._active is not None:
-            self._active.drain()
-        self._active = current
-        if current is not None:
-            current.counter.begin(current.loop)
-
-    def _refresh_tap(self, phase: str, current: Pass) -> None:
-        counters = [member._passes[phase].counter for member in current.members]
-        tap = self._taps.get(phase)
-        if tap is None or not tap.one_step.is_current() or tap.counters != counters:
-            self._taps[phase] = Tap(self.model, phase, counters)
-
-    def _finish(self, phase: str, split: str) -> dict[str, float]:
-        self._take_turn(None)
-        done = self._passes.pop(phase)
-        matrix = checked_matrix(done.counter.spec, self._with_ids(split, done.result()))
-        self._recorder.record(Record(split, self._epoch, None, matrix))
-        return {self._key(split, n): value for n, value in self._recorder.scores(matrix).items()}
+    def _log(self, split: str, result: Result) -> None:
+        self._record(split, result)
+        for name, value in self._recorder.scores(result).items():
+            self._logs[self._key(split, name)] = value
 
     def _key(self, split: str, score: str) -> str:
-        """Keras gives training scores no prefix. Unnamed callbacks after the first are numbered."""
-        rivals = [member for member in self._group if member._name == self._name]
-        number = rivals.index(self) + 1
-        parts = (
-            split != "train" and split,
-            self._name and safe_name(self._name),
-            number > 1 and number,
-        )
-        return "_".join([*map(str, filter(None, parts)), score])
+        """Keras gives training scores no prefix. Callbacks that share a name are numbered."""
+        assert self._fit is not None
+        of_this_kind = filter(_is_this_kind, self._fit.callbacks)
+        namesakes = [each for each in of_this_kind if each._name == self._name]
+        parts = []
+        if split != "train":
+            parts.append(split)
+        if self._name:
+            parts.append(safe_name(self._name))
+        if self in namesakes[1:]:
+            parts.append(str(namesakes.index(self) + 1))
+        return "_".join([*parts, find_score(self._spec, score).log_key])
 
-    def _with_ids(self, split: str, counts: Counts) -> Counts:
-        if self._ids is None or not counts.kept or split == "train":
-            return counts
-        if not isinstance(self._ids, Mapping):  # plain ids belong to the first data set counted
-            self._ids = {split: self._ids}
-        if split not in self._ids:
-            return counts
-        ids, samples = id_array(self._ids[split]), len(counts.kept["truth"])
-        each = samples // max(len(ids), 1) if counts.has_note(Note.GROUPED) else 1
-        if len(ids) * each != samples:
-            raise CmdlError(f"There are {len(ids):,} ids for {samples:,} samples. Give one each.")
-        return Counts(counts.tables, {**counts.kept, "id": np.repeat(ids, each)})
+
+def _is_this_kind(callback: keras.callbacks.Callback) -> bool:
+    return isinstance(callback, ConfusionMatrixCallback)
+
+
+def _is_another_kind(callback: keras.callbacks.Callback) -> bool:
+    return not _is_this_kind(callback)

@@ -1,53 +1,76 @@
-"""One pass over a data set, with each step counted exactly once."""
+"""The passes that one callback has under way."""
 
-from collections.abc import Sequence
-from typing import Any
+import weakref
 
-from cmdl.counting.counts import NOTHING, Counts, merge
-from cmdl.common.errors import CmdlError
-from cmdl_keras import internals
-from cmdl_keras.counter import Counter
-from cmdl_keras.internals import Loop, OneStep
+import keras
 
-
-class Tap:
-    """The counting copy of a model's step function, which several callbacks share."""
-
-    def __init__(self, model: Any, phase: str, counters: Sequence[Counter]) -> None:
-        self.counters = list(counters)
-        self.one_step = OneStep(model, phase)
-        self._function, report = type(counters[0]).counting_function(
-            model, phase, self.one_step.original, counters
-        )
-        self._spy = internals.loss_spy(model, report)
-
-    def arm(self, loop: Loop) -> None:
-        self.one_step.arm(loop, self._function, self._spy)
+from cmdl.tables.result import Result
+from cmdl_keras.backend import backend_type
+from cmdl_keras.columns import DataColumns
+from cmdl_keras.loops import Loop
+from cmdl_keras.one_pass import Pass
+from cmdl_keras.order import Order, order_of
+from cmdl_keras.readers import OutputReader
+from cmdl_keras.reading import Request
+from cmdl_keras.tap import Phase
 
 
-class Pass:
-    """Holds on the host what the counter had when another pass needed it."""
+class Passes:
+    """At most one pass that trains, and one that validates or evaluates."""
 
-    def __init__(
-        self, loop: Loop, counter: Counter, members: list[Any], steps_per_execution: int
-    ) -> None:
-        self.loop, self.counter = loop, counter
-        self.members = members  # the callbacks that count this pass
-        self.executions = 0  # begun by Keras
-        self._steps_per_execution = steps_per_execution
-        self._counts, self._steps = NOTHING, 0
+    def __init__(self, request: Request, columns: DataColumns, *, in_order: bool) -> None:
+        self._request = request
+        self._columns = columns
+        self._in_order = in_order
+        self._under_way: dict[Phase, Pass] = {}
+        self._reader = OutputReader(request)
+        self._reader_model: weakref.ref[keras.Model] | None = None
+        self._is_new_data = True
 
-    def drain(self) -> None:
-        counts, steps = self.counter.drain()
-        self._counts, self._steps = merge([self._counts, counts]), self._steps + steps
+    def __getstate__(self) -> dict[str, object]:
+        """A copy keeps nothing that is tied to a model."""
+        detached = {"_under_way": {}, "_reader": OutputReader(self._request), "_reader_model": None}
+        return vars(self) | detached
 
-    def result(self) -> Counts:
-        each = self._steps_per_execution
-        # Data of unknown length shows its end only to an execution that then does nothing.
-        ran = self.executions - self.loop.ran_dry
-        if not (ran - 1) * each < self._steps <= ran * each:
-            raise CmdlError(
-                f"Keras began {self.executions} executions of {each} steps, but {self._steps} "
-                f"steps were counted. {internals.UNSUPPORTED}"
+    @property
+    def need_the_data(self) -> bool:
+        """Whether a pass must know what the loop runs over. On torch, it may hold duplicates."""
+        follows_inputs = self._request.provisional_spec.follows_inputs
+        return follows_inputs or self._columns.are_given or keras.backend.backend() == "torch"
+
+    def begin_fit(self) -> None:
+        self._under_way = {}
+        self._is_new_data = True
+
+    def begin(self, model: keras.Model, split: str, loop: Loop) -> None:
+        if self._reader_model is None or self._reader_model() is not model:
+            self._reader = OutputReader(self._request)
+            self._reader_model = weakref.ref(model)
+        backend = backend_type()(model, loop)
+
+        order = Order.UNKNOWN
+        if self.need_the_data:
+            order = max(
+                order_of(loop.data, is_training=split == "train"), backend.order_of_shares()
             )
-        return self._counts
+        if order is Order.UNKNOWN and self._in_order:
+            order = Order.KEPT
+        phase: Phase = "train" if split == "train" else "test"
+        described = self._columns.of_split(split)
+        self._under_way[phase] = Pass(split, phase, backend, self._reader, described, order)
+
+    def before_step(self, phase: Phase) -> None:
+        self._under_way[phase].before_step()
+
+    def finish(self, phase: Phase) -> tuple[str, Result]:
+        """The split, and its checked counts."""
+        done = self._under_way.pop(phase)
+        split = done.split
+        result = done.finish()
+        # Within one fit the data stays the same, although augmentation may change its labels.
+        is_new_data = split == "test" or (split == "val" and self._is_new_data)
+        if is_new_data and self._columns.of_split(split) is not None:
+            self._columns.check_same_data(split, result)
+        if split == "val":
+            self._is_new_data = False
+        return split, result

@@ -14,9 +14,9 @@ LOSS = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
 class Echo(keras.Model):
     """Its input is its prediction."""
 
-    def __init__(self):
+    def __init__(self, **options):
         super().__init__(autocast=False)
-        self.compile(loss=lambda y, pred: keras.ops.zeros_like(keras.ops.reshape(pred, (-1,))[:1]))
+        self.compile(loss=lambda y, pred: keras.ops.zeros((1,)), **options)
 
     def call(self, x):
         return x
@@ -61,3 +61,8 @@ def fit(model, *callbacks, **options):
 def assert_matches(matrix, model, x=X, y=Y):
     scores = np.asarray(model.predict(x, batch_size=16, verbose=0), "float32")
     assert np.array_equal(matrix.counts, oracle(y, scores.argmax(-1), len(matrix.classes)))
+
+
+def evaluated(model, callback, *data, **options):
+    model.evaluate(*data, verbose=0, callbacks=[callback], **options)
+    return callback.run["test"][-1]

@@ -2,8 +2,8 @@ import json
 from pathlib import Path
 
 import cmdl
-from tests.helpers import ON_CPU, free_port, python, pythons, script, torch_ranks
 from tests.adapters.keras.models import BACKEND
+from tests.helpers import ON_CPU, free_port, python, pythons, script, torch_ranks
 
 
 def assert_one_writer():

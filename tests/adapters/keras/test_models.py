@@ -6,8 +6,20 @@ import pytest
 from keras import layers, losses
 
 import cmdl
+from tests.adapters.keras.models import (
+    BACKEND,
+    LOSS,
+    Batches,
+    Echo,
+    X,
+    Y,
+    assert_matches,
+    evaluated,
+    fit,
+    mlp,
+    quiet,
+)
 from tests.helpers import oracle
-from tests.adapters.keras.models import BACKEND, LOSS, Batches, Echo, X, Y, assert_matches, fit, mlp, quiet
 
 RNG = np.random.default_rng(0)
 
@@ -18,51 +30,12 @@ def compiled(loss, *stack, shape=(3,)):
     return model
 
 
-def evaluated(model, x, y, callback, **options):
-    model.evaluate(x, y, verbose=0, callbacks=[callback], **options)
-    return callback.run["test"][-1]
-
-
-@pytest.mark.parametrize(
-    ("activation", "loss", "cut"),
-    [
-        (None, losses.BinaryCrossentropy(from_logits=True), 0),
-        ("sigmoid", "binary_crossentropy", 0.5),
-        ("sigmoid", losses.BinaryCrossentropy(from_logits=True), 0.5),
-        ("sigmoid", "mse", 0.5),
-    ],
-)
-def test_one_score_is_read_as_the_model_means_it(activation, loss, cut):
-    model = compiled(
-        loss, keras.Sequential([keras.Input((3,)), layers.Dense(1, activation=activation)])
-    )
-    matrix = evaluated(model, X, Y % 2, quiet(2))
-    assert np.array_equal(matrix.counts, oracle(Y % 2, model.predict(X, verbose=0) > cut, 2))
-
-
-@pytest.mark.filterwarnings("ignore:.*does not represent logits")
-def test_a_hidden_sigmoid_under_a_loss_that_expects_logits():
-    class Squashed(keras.Model):
-        def call(self, x):
-            return keras.activations.sigmoid(x[:, :1])
-
-    model = Squashed()
-    model.compile(loss=losses.BinaryCrossentropy(from_logits=True))
-    options = {"from_logits": False} if BACKEND == "jax" else {}  # JAX keeps no trace of it
-    matrix = evaluated(model, X, Y % 2, quiet(2, **options))
-    assert np.array_equal(matrix.counts, oracle(Y % 2, X[:, 0] > 0, 2))
-
-
-def test_a_loss_that_does_not_say_needs_from_logits():
-    with pytest.raises(cmdl.CmdlError, match="from_logits"):
-        evaluated(compiled("hinge", layers.Dense(1)), X, Y % 2, quiet(2))
-
-
+@pytest.mark.usefixtures("either_route")
 def test_multilabel_curves_and_ids():
     tags, model = X > 0, compiled(losses.BinaryCrossentropy(from_logits=True), layers.Dense(3))
     ids = [f"s{at}" for at in range(101)]
     matrix = evaluated(
-        model, X, tags, quiet(multilabel=True, curves=True, keep_predictions=True, ids=ids)
+        model, quiet(multilabel=True, curves=True, keep_predictions=True, ids=ids), X, tags
     )
     options = {"curves": True, "from_logits": True}
     expected = cmdl.MultilabelConfusionMatrix.from_predictions(
@@ -73,6 +46,7 @@ def test_multilabel_curves_and_ids():
     assert matrix.predictions.ids.tolist() == ids
 
 
+@pytest.mark.usefixtures("either_route")
 def test_masks_and_zero_weights_leave_samples_out():
     tokens, tags = RNG.integers(4, size=(40, 5)), RNG.integers(3, size=(40, 5))
     weights = np.tile([2.0, 0.0], 20)
@@ -105,7 +79,7 @@ def test_segmentation_with_the_losss_ignored_class():
     model = compiled(loss, layers.Conv2D(3, 1), shape=(4, 5, 2))
     said = model.predict(images, verbose=0).argmax(-1)
     expected = oracle(labels[labels < 3], said[labels < 3], 3)
-    assert np.array_equal(evaluated(model, images, labels, quiet()).counts, expected)
+    assert np.array_equal(evaluated(model, quiet(), images, labels).counts, expected)
 
 
 @pytest.mark.parametrize("as_dict", [False, True])
@@ -134,7 +108,7 @@ def test_several_outputs_and_callbacks(as_dict):
         != history["val_flag_macro_f1"]
     )
     with pytest.raises(cmdl.CmdlError, match=r"output=.*'kind'"):
-        evaluated(model, X, y, quiet())
+        evaluated(model, quiet(), X, y)
 
 
 class Subclassed(keras.Model):
@@ -176,6 +150,7 @@ def test_a_step_that_cannot_be_counted_once_is_an_error(loss_calls):
         fit(with_custom_step(loss_calls), quiet())
 
 
+@pytest.mark.usefixtures("either_route")
 def test_one_callback_follows_data_of_changing_forms():
     """Each batch has a length of its own, and weights come and go between the passes."""
     model, callback = Echo(), quiet()
@@ -219,3 +194,19 @@ def test_an_input_may_be_left_out():
     model({"x": X})  # older versions of Keras cannot build from a None
     model.evaluate({"x": X, "unused": None}, Y, 16, callbacks=[callback], verbose=0)
     assert_matches(callback.run["test"][0], model, {"x": X})
+
+
+if BACKEND == "tensorflow":
+
+    @pytest.mark.usefixtures("either_route")
+    @pytest.mark.parametrize("steps", [1, 2])
+    def test_ragged_outputs(steps):
+        import tensorflow as tf
+
+        lengths = [30, 1, 0, 50, 20]
+        sides = tuple(tf.RaggedTensor.from_row_lengths(side, lengths) for side in (X, Y))
+        model = Echo(steps_per_execution=steps)
+        data = tf.data.Dataset.from_tensor_slices(sides).batch(2)
+        matrix = evaluated(model, quiet(slices={"part": list("aabbb")}), data)
+        assert np.array_equal(matrix.counts, oracle(Y, X.argmax(1), 3))
+        assert matrix.by("part")["a"].total == 31

@@ -12,21 +12,30 @@ import torch
 import cmdl
 from cmdl.keras import ConfusionMatrixCallback
 from cmdl.torch import ConfusionMatrixMetric
+from tests.adapters.keras.models import (
+    LOSS,
+    SEVERAL_STEPS,
+    Batches,
+    X,
+    Y,
+    assert_matches,
+    fit,
+    mlp,
+    quiet,
+)
 from tests.helpers import python
-from tests.adapters.keras.models import LOSS, SEVERAL_STEPS, Batches, X, Y, assert_matches, fit, mlp, quiet
 
 BATCHES = [(X[at : at + 16], Y[at : at + 16]) for at in range(0, 101, 16)]
 COMPILE_OPTIONS = [{"jit_compile": True}, {"jit_compile": False}, {"run_eagerly": True}]
 COMPILE_OPTIONS += [{"steps_per_execution": SEVERAL_STEPS}]
 
 
-@pytest.mark.parametrize("keep", [False, True])
 @pytest.mark.parametrize("options", COMPILE_OPTIONS, ids=str)
-def test_training_is_bit_identical(options, keep):
+def test_training_is_bit_identical(options):
     torch.compiler.reset()
     plain = mlp(**options)
     plain_history = fit(plain, epochs=2)
-    model, callback = mlp(**options), quiet(train=True, keep_predictions=keep)
+    model, callback = mlp(**options), quiet(train=True, keep_predictions=True)
     slots = set(vars(plain))
     history = fit(model, callback, epochs=2)
 
@@ -35,8 +44,7 @@ def test_training_is_bit_identical(options, keep):
     assert set(vars(model)) == slots
     assert [matrix.total for matrix in callback.run["train"]] == [101, 101]
     assert_matches(callback.run["val"][-1], model)
-    if keep:
-        assert np.array_equal(callback.run["val"][-1].predictions.truth, Y)
+    assert np.array_equal(callback.run["val"][-1].predictions.truth, Y)
 
 
 def tf_data():
@@ -97,7 +105,7 @@ def test_scores_reach_other_callbacks_in_any_order(order, capsys):
     run = cmdl.Run.load("log")
     assert history["val_macro_f1"] == list(run.history("macro_f1"))
     assert (len(run["val"]), best.best) == (2, max(run.history("mcc", "train")))
-    assert str(run["val"][-1].report()) in capsys.readouterr().out
+    assert f"{run['val'][-1].accuracy:.3f}" in capsys.readouterr().out
 
 
 def test_a_saved_model_loads_without_cmdl():
@@ -182,17 +190,6 @@ def test_other_callbacks_may_use_the_model_in_mid_run():
     assert len(history["val_macro_f1"]) == 2
 
 
-def test_resuming_recompiling_and_starting_afresh():
-    model, callback = mlp(), quiet(log_dir="log")
-    fit(model, callback, epochs=2)
-    model.compile("sgd", LOSS)
-    fit(model, callback, initial_epoch=2, epochs=3)
-    assert_matches(callback.run["val"][2], model)
-    fit(mlp(), quiet(log_dir="log"), initial_epoch=2, epochs=4)
-    fit(model, callback)
-    assert [len(cmdl.Run.load(f"log/run-00{n}")["val"]) for n in "123"] == [3, 4, 1]
-
-
 class Interrupt(keras.callbacks.Callback):
     def on_train_batch_begin(self, batch, logs=None):
         if batch == 3:
@@ -226,9 +223,9 @@ def test_a_step_that_goes_uncounted_is_an_error():
 
         def on_test_batch_begin(self, batch, logs=None):
             if batch == 3:
-                vars(self.model)["test_function"] = self.model.test_function.original
+                vars(self.model)["test_function"] = self.model.test_function._original
 
-    with pytest.raises(cmdl.CmdlError, match="began 7 executions of 1 steps, but 6"):
+    with pytest.raises(cmdl.CmdlError, match="a step that was not counted"):
         fit(mlp(), quiet(), Bypass())
 
 

@@ -1,0 +1,1 @@
+"""Reading and counting the steps of Keras's torch backend."""

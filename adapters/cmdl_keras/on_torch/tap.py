@@ -1,0 +1,15 @@
+"""The tap on torch, where the tensors can simply be kept, and `torch.compile` checks its traces."""
+
+from collections.abc import Sequence
+
+from cmdl_keras.tap import Listener, Nest, Tap
+
+
+class TorchTap(Tap):
+    def _execute(self, listeners: Sequence[Listener], *arguments: Nest) -> Nest:
+        (batches,) = arguments
+        logs = {}
+        for batch in batches:
+            logs, call = self._watch(self._original, [batch])
+            self._report(listeners, [call])
+        return logs
