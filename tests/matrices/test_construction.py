@@ -75,7 +75,7 @@ def test_whole_floats_name_the_scores_as_integers_do():
     ],
 )
 def test_zeros_and_ones_that_may_have_a_class_axis(rows):
-    with pytest.raises(CmdlError, match="class_axis=.*multi-hot.*classes=2"):
+    with pytest.raises(CmdlError, match=r"class_axis=.*multi-hot.*classes=2"):
         ConfusionMatrix.from_predictions(rows, rows)
     assert ConfusionMatrix.from_predictions(rows, rows, 2).total == rows.size
 

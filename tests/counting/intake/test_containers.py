@@ -113,7 +113,7 @@ def test_ordered_categories_keep_their_order(ranked):
     kappa = metrics.cohen_kappa_score(truth, pred, labels=GRADES, weights="quadratic")
     assert (cm.classes, cm.quadratic_kappa) == (GRADES, pytest.approx(kappa))
     for unnamed in np.eye(3)[[0, 1, 2, 2]], [0, 1, 2, 2]:
-        with pytest.raises(CmdlError, match="own order.*sorted.*classes="):
+        with pytest.raises(CmdlError, match=r"own order.*sorted.*classes="):
             count(ranked(truth), unnamed)
     named = pd.DataFrame(np.eye(3)[[0, 1, 2, 2]], columns=sorted(GRADES))
     assert (count(ranked(truth), named).classes, count(ranked(truth), named).accuracy) == (

@@ -87,7 +87,7 @@ def test_answers_outside_the_classes(read):
         assert (cm.classes, cm.unanswered.tolist(), cm.accuracy) == (["no", "yes"], [1, 1], 0.5)
         expected = metrics.f1_score(truth, answers, labels=["no", "yes"], average="macro")
         assert cm.score("macro_f1") == pytest.approx(expected)
-    with pytest.raises(CmdlError, match="'As a language model'.*unknown=\"unanswered\""):
+    with pytest.raises(CmdlError, match=r"'As a language model'.*unknown=\"unanswered\""):
         read(truth, answers, classes=["no", "yes"])
 
 

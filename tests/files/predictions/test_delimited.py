@@ -151,7 +151,7 @@ def test_scores_must_agree_with_the_labels_they_replace():
 
 def test_a_bare_weight_could_be_two_things():
     text = "patient,weight,label,prediction\n1,70,0,0\n2,85,1,0\n3,65,1,1\n"
-    with pytest.raises(cmdl.CmdlError, match='weight="weight".*weight=False'):
+    with pytest.raises(cmdl.CmdlError, match=r'weight="weight".*weight=False'):
         read(text)
     assert (read(text, weight="weight").total, read(text, weight=False).total) == (220, 3)
     assert read(text, slices="weight").total == 3

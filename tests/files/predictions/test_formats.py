@@ -137,7 +137,7 @@ def test_damaged_and_doubtful_archives():
 
 
 def test_a_password_in_a_url_is_not_shown():
-    with pytest.raises(cmdl.CmdlError, match="^memory://bucket/a.csv: There is no such file.$"):
+    with pytest.raises(cmdl.CmdlError, match=r"^memory://bucket/a.csv: There is no such file.$"):
         cmdl.read_predictions("memory://user:hunter2@bucket/a.csv?signature=hunter2")
 
 
