@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from cmdl.matrices.predictions import Predictions
+    from cmdl.rendering.matching import Lookup
 
 Epoch: TypeAlias = int | str  # a number, "last", "best" or "best:<score>"
 
@@ -93,7 +94,7 @@ class History(Mapping[str, list[Matrix]]):
         merit = self.history(score, split)
         if np.isnan(merit).all():
             raise CmdlError(f"{score} is undefined in every epoch, so none is the best.")
-        if find_score(spec, score).lower_is_better:
+        if not find_score(spec, score).higher_is_better:
             merit = -merit
         return int(np.nanargmax(merit))
 
@@ -163,7 +164,7 @@ class History(Mapping[str, list[Matrix]]):
         *,
         split: str | None = None,
         epoch: Epoch = "last",
-        inputs: object = None,
+        inputs: "Lookup | None" = None,
     ) -> "Predictions":
         """The wrong samples of one epoch, most confident first. It needs `keep_predictions`.
 
@@ -176,23 +177,33 @@ class History(Mapping[str, list[Matrix]]):
         """
         return self.find(split, epoch).matrix.mistakes(true, predicted, inputs=inputs)
 
-    def always_wrong(self, split: str | None = None, *, inputs: object = None) -> "Predictions":
-        """The samples that were wrong in every epoch, which are often wrongly labelled.
+    def always_wrong(
+        self,
+        split: str | None = None,
+        *,
+        seeds: Iterable["History"] | None = None,
+        inputs: "Lookup | None" = None,
+    ) -> "Predictions":
+        """The samples that were wrong in every epoch or seed, which are often wrongly labelled.
 
-        They come with the last epoch's predictions, most confident first. It needs
+        They come with this run's last predictions, most confident first. It needs
         `keep_predictions`.
 
         Args:
             split: By default, `main_split`.
+            seeds: Other runs on the same samples. The last epoch of each, and of this run, is then
+                used in place of this run's epochs.
             inputs: The split's images, image paths or texts, for `.plot()` to show.
 
         Raises:
             CmdlError: If nothing says which sample is which, as in a shuffled split without ids.
         """
-        from cmdl.matrices.predictions import always_wrong
+        from cmdl.runs.mistakes import always_wrong_predictions
 
-        results = [record.result for record in self.records(split)]
-        return always_wrong(results).with_inputs(inputs)
+        records = self.records(split)
+        if seeds is not None:
+            records = [*(run.find(records[-1].split) for run in seeds), records[-1]]
+        return always_wrong_predictions([record.result for record in records]).with_inputs(inputs)
 
 
 def _precedence(split: str) -> tuple[bool, ...]:

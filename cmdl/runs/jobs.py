@@ -5,13 +5,16 @@ A job that was resumed has a folder for each attempt, and a later evaluation has
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 from cmdl.common.errors import warn
 from cmdl.common.names import Name
-from cmdl.runs.folder import RunFolder, Saved, is_training, runs_in
+from cmdl.runs.folder import RunFolder, Saved, runs_in
 from cmdl.runs.journal import Journal
 from cmdl.runs.location import Location
 from cmdl.runs.record import Record
+
+Classes: TypeAlias = Collection[tuple[Name, ...]]  # of each of a job's matrices
 
 
 def folders_in(log_dir: Location | None) -> list[RunFolder]:
@@ -90,7 +93,7 @@ def _with_fingerprint(records: Sequence[Record], fingerprint: str | None) -> lis
     return [record for record in records if record.fingerprint == fingerprint]
 
 
-def _has_classes(records: Sequence[Record], classes: Collection[tuple[Name, ...]]) -> bool:
+def _has_classes(records: Sequence[Record], classes: Classes) -> bool:
     last_of_each_split = {record.split: record for record in records}
     return any(last.result.spec.classes in classes for last in last_of_each_split.values())
 
@@ -106,33 +109,40 @@ def with_key(present: Journal, key: str) -> Journal | None:
 
 
 def with_weights(
-    present: Journal, fingerprint: str, happened: Callable[[Record], bool]
+    present: Journal, classes: Classes, fingerprint: str, happened: Callable[[Record], bool]
 ) -> Journal | None:
     """The history in which a model had these weights."""
 
     def has_them(records: Sequence[Record]) -> bool:
-        return any(map(happened, _with_fingerprint(records, fingerprint)))
+        found = _with_fingerprint(records, fingerprint)
+        return any(map(happened, found)) and _has_classes(found, classes)
 
-    if has_them(present.records) and is_training(present.header, present.records):
+    if present.header.is_training and has_them(present.records):
         return present
-    folders = folders_in(present.log_dir)
-    matches = [folder for folder in folders if folder.is_training and has_them(folder.records)]
+    trainings = _trainings(present)
+    matches = [folder for folder in trainings if has_them(folder.records)]
     # A run that only inherited the record may have gone another way since.
     keys = {folder.header.key for folder in matches}
     makers = [folder for folder in matches if folder.header.continues not in keys]
-    if not makers:
-        return None
-    return opened(present.log_dir, makers[-1])
+    if makers:
+        return opened(present.log_dir, makers[-1])
+
+    if not any(record.fingerprint for folder in trainings for record in folder.records):
+        return only_job(present, classes)
+    warn(
+        f"No run in {present.log_dir} had this model's weights at the end of an epoch, so this "
+        "one starts without a history. To continue a run, load the weights that it saved."
+    )
+    return None
 
 
-def only_job(present: Journal, classes: Collection[tuple[Name, ...]] | None) -> Journal | None:
+def only_job(present: Journal, classes: Classes | None = None) -> Journal | None:
     """The history to resume when nothing names it, if there is no other that it could be."""
-    folders = [folder for folder in folders_in(present.log_dir) if folder.is_training]
-    candidates = _latest_attempts(folders)
+    candidates = _latest_attempts(_trainings(present))
     if classes is not None:
         candidates = [each for each in candidates if _has_classes(each.records, classes)]
     given = present.header.params
-    if given:
+    if given and candidates and candidates[0].location != present.log_dir:
         candidates = [each for each in candidates if each.header.params in (given, {})]
     if len(candidates) == 1:
         return opened(present.log_dir, candidates[0])
@@ -143,3 +153,7 @@ def only_job(present: Journal, classes: Collection[tuple[Name, ...]] | None) -> 
             "log_dir, or give each job a log_dir or params of its own."
         )
     return None
+
+
+def _trainings(present: Journal) -> list[RunFolder]:
+    return [folder for folder in folders_in(present.log_dir) if folder.is_training]

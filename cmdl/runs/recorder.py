@@ -127,13 +127,12 @@ class Recorder:
         present = self._journal
         if run_key is not None:
             return jobs.with_key(present, run_key)
+        classes = {spec.classes for spec in specs}
         if fingerprint is not None:
-            if found := jobs.with_weights(present, fingerprint, happened):
-                return found
-        has_trained = present.header.is_training and present.records
-        if has_trained and (fingerprint is None or present.log_dir is None):
+            return jobs.with_weights(present, classes, fingerprint, happened)
+        if present.header.is_training and present.records:
             return present
-        return jobs.only_job(present, {spec.classes for spec in specs})
+        return jobs.only_job(present, classes)
 
     def record(
         self,

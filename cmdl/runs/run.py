@@ -22,6 +22,7 @@ from cmdl.runs.trackers import Tracker, TrackerSpec, make_trackers
 from cmdl.statistics.registry import headline_scores
 
 if TYPE_CHECKING:
+    from cmdl.rendering.matching import Lookup
     from cmdl.rendering.page import Page
 
 
@@ -119,7 +120,7 @@ class Run(History):
         run = cls(log_dir, trackers=trackers, params=params)
         run._first_epoch = _whole_number("epoch", epoch)
         background.flush()
-        earlier = jobs.only_job(run._journal, None)
+        earlier = jobs.only_job(run._journal)
         if earlier is not None:
             run._journal = run._journal.going_on_from(earlier, lambda record: record.epoch < epoch)
         return run
@@ -239,7 +240,7 @@ class Run(History):
         self._journal.deliveries = [Delivery(tracker) for tracker in made]
 
     def page(
-        self, *, split: str | None = None, epoch: Epoch = "last", inputs: object = None
+        self, *, split: str | None = None, epoch: Epoch = "last", inputs: "Lookup | None" = None
     ) -> "Page":
         """One self-contained HTML page, to `save()` or to show in a notebook.
 

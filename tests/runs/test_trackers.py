@@ -3,10 +3,10 @@ from lightning.pytorch import loggers
 
 import cmdl
 from cmdl.lightning import ConfusionMatrixCallback
-from tests.runs import tracked
-from tests.helpers import classified
 from tests.adapters.keras.models import fit, mlp, quiet
 from tests.adapters.lightning.models import Echo, loader, trainer
+from tests.helpers import classified
+from tests.runs import tracked
 
 DATA = loader(*classified(40, 3))
 
