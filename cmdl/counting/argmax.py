@@ -9,21 +9,32 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cmdl.counting import fast
 from cmdl.tables.arrays import Indices, Values, joined
 
 _FEW_VALUES = 4096  # below this, the fixed cost of more calls outweighs what they save
 _WIDE_ROW = 32
+_WIDEST_LOOP_ROW = 200
 _CACHE_VALUES = 2**17
 
 
 def first_highest(scores: Values, axis: int) -> Indices:
     classes = scores.shape[axis]
+    if scores.size > _FEW_VALUES and _suits_the_loop(scores, axis):
+        loops = fast.loops_for(scores.size)
+        if loops is not None:
+            return loops.first_highest(scores.reshape(-1, classes).view(np.int32))
     rows_are_strided = scores.strides[axis] > 2 * scores.itemsize
     if scores.size > _FEW_VALUES and (classes < _WIDE_ROW or rows_are_strided):
         return joined([_by_planes(block) for block in _planes(scores, axis)])
     if scores.ndim != 2 or axis != 1:
         scores = np.moveaxis(scores, axis, -1).reshape(-1, classes)
     return _by_rows(scores)
+
+
+def _suits_the_loop(scores: Values, axis: int) -> bool:
+    is_in_rows = axis == scores.ndim - 1 and scores.flags.c_contiguous
+    return is_in_rows and scores.dtype == np.float32 and scores.shape[axis] <= _WIDEST_LOOP_ROW
 
 
 def pick(rows: Values, columns: Indices) -> Values:

@@ -86,14 +86,12 @@ class CheckedTally:
         return intake.describe_inputs(sizes, *description)
 
     def _count(self, layout: Layout, batch: Batch, inputs: Inputs | None) -> None:
-        def check(pieces: Sequence[Located]) -> None:
-            self._check(pieces)
-            self._tally.admit(inputs)
-
+        self._tally.check_columns(inputs)
         try:
-            count_on_host(self._tally, layout, batch, inputs, check)
+            count_on_host(self._tally, layout, batch, inputs, self._check)
         except _FaultFound:
             _raise_first_fault(self.spec.for_batches, layout, batch)
+        self._tally.admit(inputs)
         if self._has_unanswered and not self._has_warned:
             self._has_warned = True
             faults.warn_of_unanswered(self.spec)

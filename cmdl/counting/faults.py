@@ -74,6 +74,8 @@ def messages(spec: Spec, rows: Values, columns: Values) -> frozenset[str]:
 def error(code: int, in_truth: bool, answers: int, value: object = None) -> CmdlError:
     """The error for a `Row` code of the truth, or for a `Column` code of the predictions."""
     message = _ROW_FAULTS[code] if in_truth else _COLUMN_FAULTS[code]
+    if in_truth and code == Row.OUT_OF_RANGE and answers == 2:
+        message += " Labels of -1 and 1 must first become 0 and 1."
     found = "" if value is None else f" (found {plain_name(value)!r})"
     return CmdlError(message.format(classes=answers, last=answers - 1, found=found))
 

@@ -9,6 +9,7 @@ from cmdl.counting.cells import Additions
 from cmdl.counting.layout import Batch, Layout, count_inputs
 from cmdl.counting.numpy_ops import NUMPY
 from cmdl.counting.ops import Array
+from cmdl.counting.pairs import FEWEST_LABELS
 from cmdl.counting.rules import Located, locate, sum_by_input
 from cmdl.counting.tally import Tally
 from cmdl.tables.arrays import joined
@@ -37,6 +38,8 @@ def count_on_host(
         inputs: Needed if the spec follows inputs, or if they have ids, clusters or slices.
         check: Sees the located pieces before any is added, and may raise.
     """
+    if batch.pred.size >= FEWEST_LABELS and tally.add_pairs(layout, batch, inputs):
+        return
     spec = tally.spec
     next_sample = tally.next_sample
     located = []

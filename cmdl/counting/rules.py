@@ -88,7 +88,8 @@ def sum_by_input(ops: Ops, spec: Spec, additions: Additions, input_count: int) -
         length = size * input_count
         if name != "notes" and length < len(positions):
             table_starts = ops.positions(input_count, positions) * size
-            in_own_table = positions.reshape(input_count, -1) + table_starts[:, None]
+            by_input = ops.rows(positions[:, None], 1, len(positions) // input_count)
+            in_own_table = by_input + table_starts[:, None]
             sums = ops.sum_at(ops.flat(in_own_table), amounts, length)
             shortened[name] = ops.positions(length, positions) % size, sums
     return shortened

@@ -5,8 +5,12 @@ from dataclasses import replace
 from cmdl.common import limits
 from cmdl.counting import flat
 from cmdl.counting.cells import Additions
+from cmdl.counting.layout import Batch, Layout
 from cmdl.counting.ledger import Ledger
+from cmdl.counting.numpy_ops import NUMPY
 from cmdl.counting.ops import Array
+from cmdl.counting.pairs import PairCounter
+from cmdl.counting.rules import locate
 from cmdl.counting.running_table import RunningTable
 from cmdl.tables.arrays import Values
 from cmdl.tables.inputs import Inputs, check_same_columns
@@ -15,7 +19,7 @@ from cmdl.tables.result import Note, Result
 from cmdl.tables.spec import Spec
 from cmdl.tables.table import Table
 
-_NO_COLUMNS: frozenset[str] = frozenset()
+_INTEGER_LABELS = Layout("labels", "labels", None, False, False, False, None)
 
 
 class Tally:
@@ -32,6 +36,7 @@ class Tally:
         self._results: list[Result] = []
         self._tables: dict[tuple[str, str], RunningTable] = {}  # by name and kind of amount
         self._ledger: Ledger | None = None
+        self._pairs: PairCounter | None = None
         self._notes: set[Note] = set()
         self._columns: frozenset[str] | None = None  # what is said of each input, once any came
         self._kept_values = 0
@@ -43,13 +48,17 @@ class Tally:
         if self.spec.keep_predictions:
             limits.check_kept(self._kept_values + sample_count * self.spec.decisions)
 
+    def check_columns(self, inputs: Inputs | None) -> None:
+        """Refuse ids, clusters or slices that the earlier batches lack, and the reverse."""
+        if self._columns is not None:
+            check_same_columns(self._columns, _columns_of(inputs))
+
     def admit(self, inputs: Inputs | None) -> None:
         """Refuse a batch that cannot join the others. Call it once, before any of it is added."""
-        columns = _NO_COLUMNS if inputs is None else inputs.column_names
         kept_values = 0
         if inputs is not None and self.spec.keep_predictions:
             kept_values = int(inputs.sizes.sum()) * self.spec.decisions
-        self._admit(columns, kept_values)
+        self._admit(_columns_of(inputs), kept_values)
 
     def _admit(self, columns: frozenset[str], kept_values: int) -> None:
         if self._columns is not None:
@@ -85,10 +94,33 @@ class Tally:
             lengths: How many of the matrix's positions each input has, if that is not in step
                 with its size.
         """
+        self._locate_pairs()  # their inputs came first
         self.add(additions)
         if self._ledger is None:
             self._ledger = Ledger(self.spec)
         self._ledger.add(additions, kept, inputs, lengths)
+
+    def add_pairs(self, layout: Layout, batch: Batch, inputs: Inputs | None) -> bool:
+        """Take a large batch of labels by its distinct pairs, if that is quicker and none is bad."""
+        if self._pairs is None:
+            self._pairs = PairCounter(self.spec)
+        if not self._pairs.add(layout, batch, inputs):
+            return False
+        if layout.grouped:
+            self.note(Note.GROUPED)
+        if self._pairs.is_full:
+            self._locate_pairs()
+        return True
+
+    def _locate_pairs(self) -> None:
+        if self._pairs is None or self._pairs.is_empty:
+            return
+        batch, counts, inputs, lengths = self._pairs.take()
+        cells, _ = locate(NUMPY, self.spec, _INTEGER_LABELS, batch).additions["matrix"]
+        if inputs is None:
+            self.add({"matrix": (cells, counts)})
+        else:
+            self.add_inputs({"matrix": (cells, counts)}, None, inputs, lengths)
 
     def absorb(self, result: Result) -> None:
         """Add what was counted elsewhere, with the same spec."""
@@ -96,6 +128,7 @@ class Tally:
         if result.matrix.cell_count or result.inputs:
             kept_values = 0 if result.samples is None else result.samples.truth.size
             self._admit(result.column_names, kept_values)
+        self._locate_pairs()
         if self._ledger is not None:  # its inputs came first
             self._close_batches()
         self._results.append(result)
@@ -109,6 +142,7 @@ class Tally:
 
     def read(self) -> Result:
         """The totals so far. The working tables are freed, and come back with the next batch."""
+        self._locate_pairs()
         if self._tables or self._notes or not self._results:
             self._close_batches()
         if len(self._results) > 1:
@@ -131,3 +165,7 @@ class Tally:
             by_kind.setdefault(kind, {})[name] = table.finish()
         kinds = list(by_kind.values()) or [{}]
         return merge([flat.to_result(self.spec, tables, self._notes) for tables in kinds])
+
+
+def _columns_of(inputs: Inputs | None) -> frozenset[str]:
+    return frozenset() if inputs is None else inputs.column_names

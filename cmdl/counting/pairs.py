@@ -1,0 +1,143 @@
+"""Large batches of labels, as their distinct pairs and how often each occurs.
+
+The rules then run on a few pairs, and not on millions of pixels.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from cmdl.counting import fast, flat
+from cmdl.counting.layout import Batch, Layout
+from cmdl.tables.arrays import Indices, Values
+from cmdl.tables.inputs import Inputs
+from cmdl.tables.spec import Spec
+from cmdl.tables.table import Table
+
+PairAdder: TypeAlias = Callable[[Indices, Values, Values, int, int], int]
+
+FEWEST_LABELS = 2**11
+_FEWEST_FOR_RUNS = 2**15
+_SAMPLED_LABELS = 2**11
+_SHORTEST_MEAN_RUN = 8
+_MOST_WAITING_CELLS = 2**20
+
+
+class Pairs(NamedTuple):
+    """Distinct pairs of labels. Where inputs are told apart, `lengths` has each one's number."""
+
+    batch: Batch
+    counts: Indices
+    inputs: Inputs | None
+    lengths: Indices | None
+
+
+class PairCounter:
+    """Tables of raw pairs, with one more row and column for labels that are no class."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._shape = (spec.size + 1, spec.size + 1)
+        # One label that is no class may stand in the last row: it is there to be left out.
+        self._extra = next((label for label in spec.ignore if not 0 <= label < spec.size), None)
+        self._is_useful = spec.task.is_square and not (spec.needs_scores or spec.tags)
+        self._is_useful &= flat.may_be_dense(spec, "matrix")
+        self._tables: list[Indices] = []  # one in all, or one for each input
+        self._inputs: list[Inputs] = []
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._tables
+
+    @property
+    def is_full(self) -> bool:
+        return bool(self._inputs) and len(self._tables) * self._tables[0].size > _MOST_WAITING_CELLS
+
+    def add(self, layout: Layout, batch: Batch, inputs: Inputs | None) -> bool:
+        """Count the batch, or say that it needs the rules sample by sample."""
+        if not (self._is_useful and _is_plain_labels(layout, batch)):
+            return False
+        count = 1 if inputs is None else len(inputs)
+        truths = batch.truth.reshape(count, -1)
+        preds = batch.pred.reshape(count, -1)
+        if inputs is not None and truths.shape[1] < max(FEWEST_LABELS, self._shape[0] ** 2):
+            return False
+        adder = _adder_for(truths.reshape(-1), preds.reshape(-1), self._shape[0] ** 2)
+        if adder is None:
+            return False
+
+        is_running_table = inputs is None and not self.is_empty
+        tables = self._tables if is_running_table else list(np.zeros((count, *self._shape), int))
+        if self._add_each(adder, tables, truths, preds, 1):
+            self._add_each(adder, tables, truths, preds, -1)
+            self._is_useful = False  # where there is one stray label, more will come
+            return False
+        if not is_running_table:
+            self._tables += tables
+        if inputs is not None:
+            self._inputs.append(inputs)
+        return True
+
+    def _add_each(
+        self, adder: PairAdder, tables: list[Indices], truths: Values, preds: Values, step: int
+    ) -> int:
+        extra = np.iinfo(np.int64).min if self._extra is None else self._extra
+        parts = zip(tables, truths, preds, strict=True)
+        return sum(adder(table, truth, pred, extra, step) for table, truth, pred in parts)
+
+    def take(self) -> Pairs:
+        tables, inputs = self._tables, self._inputs
+        self._tables, self._inputs = [], []
+        cells = Table.from_dense(np.stack(tables) if inputs else tables[0][None])
+        owners, truth, pred = cells.coordinates
+        if self._extra is not None:
+            truth = np.where(truth == self._shape[0] - 1, self._extra, truth)
+        if not inputs:
+            return Pairs(Batch(truth, pred), cells.values, None, None)
+        lengths = np.bincount(owners, minlength=len(tables))
+        return Pairs(Batch(truth, pred), cells.values, Inputs.join(inputs), lengths)
+
+
+def _is_plain_labels(layout: Layout, batch: Batch) -> bool:
+    are_labels = layout.truth == "labels" and layout.pred in ("labels", "codes")
+    has_no_extras = batch.weight is None and batch.mask is None and layout.one_hot_axis is None
+    if not (are_labels and has_no_extras):
+        return False
+    return all(side.dtype.kind in "iub" and side.dtype.isnative for side in batch[:2])
+
+
+def _adder_for(truth: Values, pred: Values, table_size: int) -> PairAdder | None:
+    loops = fast.loops_for(truth.size)
+    if loops is not None:
+        return loops.add_pairs
+    if truth.size < max(_FEWEST_FOR_RUNS, table_size):
+        return None
+    middle = slice(len(truth) // 2, len(truth) // 2 + _SAMPLED_LABELS)
+    runs = len(_run_starts(truth[middle], pred[middle]))
+    return add_pairs if runs * _SHORTEST_MEAN_RUN <= _SAMPLED_LABELS else None
+
+
+def add_pairs(table: Indices, truth: Values, pred: Values, extra: int, step: int) -> int:
+    """Add `step` to the cell of each pair, a run of equal pairs at a time.
+
+    Labels that have no row or column of their own go to the last. Returns a count that is zero
+    only if all of those stand beside the true label `extra`.
+    """
+    starts = _run_starts(truth, pred)
+    lengths = np.diff(starts, append=len(truth))
+    true_labels = truth[starts].astype(np.int64)
+    classes = len(table) - 1
+    rows, columns = (
+        np.minimum(labels.view(np.uint64), classes).view(np.int64)  # a negative one turns huge
+        for labels in (true_labels, pred[starts].astype(np.int64))
+    )
+    np.add.at(table.reshape(-1), rows * (classes + 1) + columns, lengths * step)
+    is_stray = (np.maximum(rows, columns) == classes) & (true_labels != extra)
+    return int(np.count_nonzero(is_stray))
+
+
+def _run_starts(truth: Values, pred: Values) -> Indices:
+    changes = np.ones(len(truth), bool)
+    np.not_equal(truth[1:], truth[:-1], out=changes[1:])
+    changes[1:] |= pred[1:] != pred[:-1]
+    return changes.nonzero()[0]
