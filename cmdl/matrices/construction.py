@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from cmdl.common.errors import CmdlError
-from cmdl.common.names import ClassSpec, Name, plain_name, several
+from cmdl.common.names import ClassSpec, Name
 from cmdl.counting.intake import columns, discovery, sequences
 from cmdl.counting.intake.containers import is_text
 from cmdl.counting.intake.discovery import Categories
 from cmdl.counting.intake.label_lists import label_lists
-from cmdl.counting.intake.labels import distinct_labels, missing_truth
+from cmdl.counting.intake.labels import distinct_labels, labels_in_option, missing_truth
 from cmdl.matrices.ready_counts import result_from_counts
 from cmdl.tables.arrays import Values
 from cmdl.tables.options import Options
@@ -66,7 +66,7 @@ def _holds_ids(table: Values, options: Options) -> bool:
     """Whether rows of one length are lists of label ids, and not of zeros and ones."""
     if table.dtype.kind not in "iu" or table.ndim != 2 or table.max(initial=0) <= 1:
         return False
-    return not np.isin(table, [0, 1, *several(options.get("ignore_index"))]).all()
+    return not np.isin(table, [0, 1, *_ignored(options)]).all()
 
 
 def _listed(rows: Sequence[object] | None) -> list[Name]:
@@ -147,7 +147,7 @@ def _is_whole(values: Values) -> Values:
 
 
 def _ignored(options: Options) -> set[Name]:
-    return set(map(plain_name, several(options.get("ignore_index"))))
+    return set(labels_in_option(options.get("ignore_index")))
 
 
 def _check_not_indicators(truth: Values) -> None:

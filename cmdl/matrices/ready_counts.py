@@ -26,7 +26,7 @@ def result_from_counts(
     for option in _NEED_SAMPLES:
         if options.get(option):
             raise CmdlError(f"{option} needs the samples, not only counts. Leave it out.")
-    names = None if classes is None else class_names(classes)
+    names: Sequence[Name] | None = None if classes is None else class_names(classes)
     frame = frames.as_frame(counts)
     if frame is None:
         table = _checked(counts)
@@ -84,7 +84,9 @@ def _from_frame(
             order = [found[at] for at in by_position]
     lookup = ClassLookup(order)
     square = np.zeros((len(order), len(order)), table.dtype)
-    square[np.ix_([lookup.find(n) for n in rows], [lookup.find(n) for n in heads])] = table  # type: ignore[arg-type]
+    row_positions = np.array(list(map(lookup.find, rows)))
+    column_positions = np.array(list(map(lookup.find, heads)))
+    square[np.ix_(row_positions, column_positions)] = table
     return square, classes or order
 
 

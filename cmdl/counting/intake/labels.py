@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmdl.common.errors import CmdlError
-from cmdl.common.names import Name, class_positions, is_renumbered, listing, plain_name
+from cmdl.common.names import Name, class_positions, is_renumbered, listing, plain_name, several
 from cmdl.counting.intake.containers import is_collection, is_missing, is_text
 from cmdl.tables.arrays import Indices, Values, factorize
 from cmdl.tables.spec import IGNORED_NAME, Spec
@@ -76,6 +76,11 @@ def label_name(label: object) -> Name | None:
         return plain_name(label)
     except UnicodeDecodeError:
         raise CmdlError(f"The label {label!r} is not UTF-8 text. Decode it first.") from None
+
+
+def labels_in_option(value: object) -> list[Name]:
+    """The labels of an option such as `ignore_index`, which takes one, several or none."""
+    return list(map(plain_name, several(value)))
 
 
 def is_blank(label: Name | None) -> bool:

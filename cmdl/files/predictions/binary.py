@@ -32,8 +32,7 @@ def read_npz(file: File, wanted: Wanted) -> Sheet:
 
     def load(at: int) -> Values:
         with file.open() as stream, _decoding(_NPZ_FIX):
-            packed = zipfile.ZipFile(stream).open(members[at].filename)
-            array = np.atleast_1d(np.lib.format.read_array(packed, allow_pickle=False))
+            array = np.atleast_1d(np.lib.npyio.NpzFile(stream)[members[at].filename])
         if len(array) and not array.nbytes:
             raise CmdlError(f"The array {header[at]!r} of shape {array.shape} holds nothing.")
         return array

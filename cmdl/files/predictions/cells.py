@@ -5,6 +5,7 @@ import re
 import unicodedata
 
 from cmdl.common.names import Name
+from cmdl.counting.intake.labels import labels_in_option
 
 THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}
@@ -53,6 +54,11 @@ def label(cell: Name, decimal_comma: bool = False) -> Name:
         if value.is_integer() and abs(value) < 2**53:
             return int(value)
     return text
+
+
+def option_labels(value: object) -> list[Name]:
+    """The labels of an option, which on a command line can only be text."""
+    return list(map(label, labels_in_option(value)))
 
 
 def is_fraction(name: Name | None) -> bool:

@@ -59,7 +59,7 @@ def read(file: File, head: list[str], wanted: Wanted) -> Sheet:
     if roles.ids is not None and not _has_plain_integers(head, header, roles.ids):
         types.setdefault(roles.ids, "object")
     frame = _parse(file, header, decimal_comma, types)
-    if roles.ids not in (None, *types) and frame[roles.ids].dtype.kind != "i":
+    if roles.ids is not None and roles.ids not in types and frame[roles.ids].dtype.kind != "i":
         frame = _parse(file, header, decimal_comma, types | {roles.ids: "object"})
 
     rows = np.flatnonzero(~_without_data(frame, header))

@@ -1,7 +1,7 @@
 """Reading a sheet whose truth has several values in each row: labels, tags, pixels or one-hot."""
 
 from cmdl.common.errors import CmdlError
-from cmdl.common.names import Name, listing, plain_name, several
+from cmdl.common.names import listing
 from cmdl.counting.intake.containers import is_missing, object_array
 from cmdl.counting.intake.label_lists import label_lists
 from cmdl.files.predictions import cells, columns, scores
@@ -14,8 +14,8 @@ from cmdl.tables.arrays import Values
 
 def read(sheet: Sheet, request: Request) -> Reading:
     options = request.options.copy()
-    options["ignore_index"] = list(map(_label, several(options.get("ignore_index"))))
-    options["background"] = list(map(_label, several(options.get("background"))))
+    options["ignore_index"] = cells.option_labels(options.get("ignore_index"))
+    options["background"] = cells.option_labels(options.get("background"))
     roles = sheet.roles
     places = roles.scores
     if roles.pred is not None and not (places and scores.are_wanted(options)):
@@ -34,10 +34,6 @@ def read(sheet: Sheet, request: Request) -> Reading:
     if request.multilabel:
         truth, pred = _as_sets(truth), _as_sets(pred)
     return Reading(classes, options, truth, pred)
-
-
-def _label(label: object) -> Name:
-    return cells.label(plain_name(label))
 
 
 def _predictions(sheet: Sheet, places: list[int], multilabel: bool) -> Values:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from cmdl.common.errors import CmdlError
-from cmdl.common.names import Name, plain_name, several
 from cmdl.counting.intake.labels import ClassLookup
 from cmdl.files.predictions import cells
 from cmdl.files.predictions.file import File
@@ -102,9 +101,5 @@ def _matrix(counts: pd.DataFrame | Values, request: Request) -> ConfusionMatrix:
     options.pop("keep_predictions", None)
     if options.get("curves") or options.get("top_k") or "threshold" in options:
         raise CmdlError("It is a saved matrix. threshold=, curves=True and top_k= need the scores.")
-    options["ignore_index"] = list(map(_label, several(options.get("ignore_index"))))
+    options["ignore_index"] = cells.option_labels(options.get("ignore_index"))
     return ConfusionMatrix.from_counts(counts, request.classes, **options)
-
-
-def _label(label: object) -> Name:
-    return cells.label(plain_name(label))

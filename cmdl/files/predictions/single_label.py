@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from cmdl.common.errors import CmdlError
-from cmdl.common.names import Name, class_names, plain_name, several
+from cmdl.common.names import Name, class_names, plain_name
 from cmdl.counting.intake import discovery
-from cmdl.counting.intake.labels import ClassLookup, Labels, is_blank
+from cmdl.counting.intake.labels import ClassLookup, Labels, is_blank, labels_in_option
 from cmdl.files.predictions import cells, columns, doubts, scores
 from cmdl.files.predictions.reading import Reading, Speller
 from cmdl.files.predictions.roles import declared_logits
@@ -49,7 +49,7 @@ def _ignored_labels(found: Sequence[Name], options: Options) -> set[Name]:
     """The true labels that `ignore_index` names. On a command line it can only be text."""
     lookup = ClassLookup(found)
     ignored = set()
-    for label in map(plain_name, several(options.get("ignore_index"))):
+    for label in labels_in_option(options.get("ignore_index")):
         positions = [lookup.find(label), lookup.find(cells.label(label))]
         ignored.update([found[at] for at in positions if at is not None][:1])
     return ignored
@@ -86,8 +86,8 @@ def _spelling(
         return speller.name(cells.label(plain_name(label)) if has_numbers else label)
 
     options = request.options.copy()
-    options["ignore_index"] = list(map(spelled, several(options.get("ignore_index"))))
-    options["background"] = list(map(spelled, several(options.get("background"))))
+    options["ignore_index"] = list(map(spelled, labels_in_option(options.get("ignore_index"))))
+    options["background"] = list(map(spelled, labels_in_option(options.get("background"))))
     if options.get("positive") is not None:
         options["positive"] = spelled(options["positive"])
     return speller, classes, options
