@@ -1,80 +1,184 @@
-"""What a reader should take from a matrix, in plain sentences."""
+"""What a reader should take from a matrix, in plain sentences. A claim is made only if tested."""
 
 import numpy as np
 
 from cmdl.common.names import listing
-from cmdl.rendering.document import amount, number
-from cmdl.statistics.multilabel import LabelScores
+from cmdl.rendering.document import amount, counted, number, p_value, plural
+from cmdl.rendering.report_details import ENTITY_ERRORS, entity_outcomes
+from cmdl.statistics import claims
 from cmdl.statistics.scores import Scores
-from cmdl.statistics.single_label import ClassScores
+from cmdl.tables.arrays import Mask
+from cmdl.tables.tasks import ENTITIES, SINGLE_LABEL
 
 
 def findings(scores: Scores, digits: int) -> list[str]:
+    """What casts doubt on the counts comes first."""
     if not scores.total:
-        return ["No samples were counted."]
-    found = []
-    if scores.counts.table("matrix").weighted:
-        found.append("The samples are weighted, so each count is a sum of weights.")
-    if lost := sum(scores.unanswered.tolist()):
-        found.append(f"Unanswered: {amount(lost)} had a NaN score, and count as wrong.")
-    if isinstance(scores, ClassScores):
-        found += [*_confusions(scores), *_weakest(scores, digits), _baseline(scores, digits)]
-    elif isinstance(scores, LabelScores):
-        found += [*_label_errors(scores), *_weakest(scores, digits), _hamming(scores, digits)]
-    return found
+        return [f"No {plural(scores.spec.task.sample_word)} were counted."]
+    found = [*_weights(scores), *_unanswered(scores)]
+    if scores.spec.task is SINGLE_LABEL:
+        found += _shifted_labels(scores) or _never_true(scores)
+        found += _confusions(scores)
+    elif scores.spec.task is ENTITIES:
+        found += _entity_errors(scores)
+    else:
+        found += _label_errors(scores)
+    return [
+        *found,
+        *_weakest(scores, digits),
+        *_never_predicted(scores),
+        *_baseline(scores, digits),
+    ]
 
 
-def _confusions(scores: ClassScores) -> list[str]:
+def _counted(scores: Scores, value: float) -> str:
+    return counted(value, scores.spec.task.sample_word, scores.result.matrix.is_weighted)
+
+
+def _named(scores: Scores, chosen: Mask) -> str:
+    return listing([scores.spec.classes[position] for position in np.flatnonzero(chosen)])
+
+
+def _weights(scores: Scores) -> list[str]:
+    if not scores.result.matrix.is_weighted:
+        return []
+    return ["The samples are weighted, so each count is a sum of weights."]
+
+
+def _unanswered(scores: Scores) -> list[str]:
+    lost = scores.summary.unanswered.sum().item()
+    if not lost:
+        return []
+    other_cause = (
+        "an answer that is no class" if scores.spec.unknown == "unanswered" else "no answer"
+    )
+    share = counted(lost, weighted=True) if isinstance(lost, float) else amount(lost)
+    return [f"Unanswered, and so wrong: {share} had a NaN score or {other_cause}."]
+
+
+def _shifted_labels(scores: Scores) -> list[str]:
+    """Labels that count from 1 beside predictions that count from 0, or the reverse."""
+    outcomes = scores.outcomes
+    if not outcomes.positives[0]:
+        shift, direction = -1, "before"
+    elif not (outcomes.tp[0] or outcomes.fp[0]):
+        shift, direction = 1, "after"
+    else:
+        return []
+    matrix = scores.result.matrix
+    rows, columns = matrix.coordinates
+    neighbours = matrix.where((columns == rows + shift) & (columns < scores.spec.size))
+    shifted = neighbours.values.sum().item()
+    true, predicted = neighbours.coordinates
+    by_chance = outcomes.positives[true] / scores.total @ (outcomes.tp + outcomes.fp)[predicted]
+    is_common = shifted > scores.total / 2 or (shifted >= 10 and shifted > 5 * by_chance)
+    if neighbours.cell_count < 2 or shifted < 3 * scores.summary.right or not is_common:
+        return []
+    return [
+        f"The labels look shifted by one: in {_counted(scores, shifted)} of "
+        f"{amount(scores.total.item())}, the prediction is the class just {direction} the true "
+        "one. If the labels count from 1 and the model from 0, or the reverse, pass the classes "
+        "in the order of the model's outputs, or renumber one side."
+    ]
+
+
+def _never_true(scores: Scores) -> list[str]:
+    outcomes = scores.outcomes
+    if outcomes.positives.all():
+        return []
+    never_true = (outcomes.positives == 0) & (outcomes.fp > 0) & scores.foreground
+    if not never_true.any():
+        return []
+    answers = _counted(scores, outcomes.fp[never_true].sum().item())
+    return [
+        f"Predicted but never true: {_named(scores, never_true)} ({answers}). Each counts in macro "
+        'averages as a class that scores 0. If these answers are no classes, pass unknown="unanswered" '
+        "(--unknown unanswered) and leave them out of the classes."
+    ]
+
+
+def _confusions(scores: Scores) -> list[str]:
     names, support = scores.spec.classes, scores.outcomes.positives
     largest = [
-        f"{names[true]} taken for {names[predicted]} ({amount(n)} of {amount(support.item(true))})"
-        for true, predicted, n in scores.confusions(3)
+        f"{names[true]} taken for {names[predicted]} "
+        f"({amount(count)} of {amount(support.item(true))})"
+        for true, predicted, count in scores.confusions(3)
     ]
-    return [f"Largest confusions: {'; '.join(largest)}."] if largest else []
+    if not largest:
+        return []
+    return [f"Largest confusions: {'; '.join(largest)}."]
 
 
-def _label_errors(scores: LabelScores) -> list[str]:
-    names, outcomes = scores.spec.classes, scores.outcomes
+def _entity_errors(scores: Scores) -> list[str]:
+    kinds = entity_outcomes(scores)
+    wrong_type, wrong_boundary, missed, invented = (
+        amount(kinds[kind].sum().item()) for kind in ENTITY_ERRORS
+    )
+    support = _counted(scores, scores.outcomes.positives[:-1].sum().item())
     return [
-        f"Most often {how}: {names[errors.argmax()]} ({amount(errors.max())} of "
-        f"{amount(among[errors.argmax()])})."
-        for how, errors, among in [
-            ("missed", outcomes.fn, outcomes.positives),
-            ("wrongly given", outcomes.fp, outcomes.negatives),
-        ]
-        if errors.any()
+        f"Of {support} in the truth, {wrong_type} got the wrong type, {wrong_boundary} a wrong "
+        f"boundary, and {missed} no entity at all. Another {invented} were predicted where there "
+        "is none."
     ]
+
+
+def _label_errors(scores: Scores) -> list[str]:
+    outcomes = scores.outcomes
+    found = []
+    for how, errors, among in [
+        ("missed", outcomes.fn, outcomes.positives),
+        ("wrongly given", outcomes.fp, outcomes.negatives),
+    ]:
+        if errors.any():
+            most = int(errors.argmax())
+            share = f"{amount(errors.item(most))} of {amount(among.item(most))}"
+            found.append(f"Most often {how}: {scores.spec.classes[most]} ({share}).")
+    return found
 
 
 def _weakest(scores: Scores, digits: int) -> list[str]:
-    names, o = scores.spec.classes, scores.outcomes
-    f1 = np.where(o.positives > 0, scores.per_class("f1"), 1)
-    at = f1.argmin()
-    if f1[at] == 1:
+    weakest = claims.weakest_class(scores.result)
+    if weakest is None or weakest.value == 1:
         return []
-    precision, recall = (scores.per_class(rate).item(at) for rate in ("precision", "recall"))
-    found = [
-        f"Weakest {'label' if scores.spec.multilabel else 'class'}: {names[at]}, with F1 "
-        f"{number(f1.item(at), digits)} (precision {number(precision, digits)}, recall "
-        f"{number(recall, digits)})."
+    word = scores.spec.task.class_word
+    name = scores.spec.classes[weakest.position]
+    evidence = (
+        f"{weakest.rate} {number(weakest.value, digits)} on {_counted(scores, weakest.support)}"
+    )
+    if weakest.is_clear:
+        return [f"Weakest {word}: {name}, with {evidence}."]
+    return [
+        f"No {word} is shown to be weaker than the rest. The nearest is {name}, with {evidence}."
     ]
-    if f1[at] == 0 and len(never := np.flatnonzero((o.positives > 0) & (o.tp + o.fp == 0))):
-        found.append(f"Never predicted: {listing([names[each] for each in never])}.")
-    return found
 
 
-def _baseline(scores: ClassScores, digits: int) -> str:
-    accuracy, baseline = float(scores.value("accuracy")), float(scores.value("baseline_accuracy"))
-    largest = scores.spec.classes[scores.outcomes.positives.argmax()]
-    return (
-        f"Accuracy {number(accuracy, digits)} {'beats' if accuracy > baseline else 'does not beat'}"
-        f" the baseline of {number(baseline, digits)} from always predicting {largest}."
-    )
+def _never_predicted(scores: Scores) -> list[str]:
+    outcomes = scores.outcomes
+    if outcomes.tp.all():
+        return []
+    never = (outcomes.positives > 0) & (outcomes.tp + outcomes.fp == 0) & scores.foreground
+    if not never.any():
+        return []
+    return [f"Never predicted: {_named(scores, never)}."]
 
 
-def _hamming(scores: LabelScores, digits: int) -> str:
-    loss, baseline = (float(scores.value(n)) for n in ("hamming_loss", "baseline_hamming_loss"))
-    return (
-        f"Hamming loss {number(loss, digits)} {'beats' if loss < baseline else 'does not beat'} "
-        f"the baseline of {number(baseline, digits)} from always giving each label's usual answer."
-    )
+def _baseline(scores: Scores, digits: int) -> list[str]:
+    test = claims.against_baseline(scores.result)
+    if test is None:
+        return []
+    how = "always giving each label's usual answer"
+    if test.position is not None:
+        how = f"always predicting {scores.spec.classes[test.position]}"
+    baseline = f"the baseline of {number(test.baseline, digits)} from {how}"
+    title, is_ahead = "Accuracy", test.value > test.baseline
+    if test.score == "hamming_loss":
+        title, is_ahead = "Hamming loss", test.value < test.baseline
+    score = f"{title} {number(test.value, digits)}"
+
+    if test.beats:
+        return [f"{score} beats {baseline}."]
+    if not is_ahead:
+        return [f"{score} does not beat {baseline}."]
+    if test.p_value is None:
+        return [f"{score} is ahead of {baseline}, but that is untested, because {test.reason}."]
+    return [f"{score} is within chance of {baseline} (p = {p_value(test.p_value)})."]

@@ -17,6 +17,7 @@ from cmdl.tables.result import Result
 from cmdl.tables.table import Table
 
 MOST_SQUARES = 200  # past this, classes share a square, so that no cell is under a pixel
+MOST_CLASSES_WITH_VALUES = 40
 _MOST_CLASSES_WITH_ZEROS = 4
 _SKLEARN_NAMES = {"true": "row", "pred": "column", "all": "total"}
 _DENOMINATORS = {"row": "true class", "column": "predicted class", "total": "total"}
@@ -32,11 +33,21 @@ class Layer(NamedTuple):
 
     def ticks(self) -> list[float]:
         """A few round values along the scale."""
-        magnitude = 10.0 ** math.floor(math.log10(self.top / 2))
-        step = next(each * magnitude for each in (1, 2, 5, 10) if self.top < 4.5 * each * magnitude)
+        step = _round_up(self.top / 4.5)
         if not self.cells.is_weighted:
             step = max(step, 1)
         return [float(f"{step * at:.3g}") for at in range(int(self.top / step + 1e-9) + 1)]
+
+
+def _round_up(least: float) -> float:
+    """The next of 1, 2, 5, 10, 20 and so on, or of their tenths."""
+    magnitude = 10.0 ** math.floor(math.log10(least))
+    return next(each * magnitude for each in (1, 2, 5, 10, 20) if each * magnitude >= least)
+
+
+def round_step(least: float) -> int:
+    """A round number of classes between two ticks."""
+    return int(_round_up(max(least, 1)))
 
 
 class CellTexts(NamedTuple):
@@ -77,6 +88,20 @@ class Heatmap:
             return ""
         what = "error" if self.layers[-1].ramp is WRONG and not self.is_signed else "value"
         return f"A square shows the largest {what} among {self.block} × {self.block} cells"
+
+    def has_numbered_axes(self, cell: float, font: float) -> bool:
+        """Whether a few round ticks are better than as many names as fit."""
+        are_numbers = not isinstance(self.classes[0], str)
+        return self.height > MOST_SQUARES or (are_numbers and cell < font)
+
+    def column_ticks(
+        self, places: Sequence[int], names: Sequence[str], least_gap: float
+    ) -> tuple[list[int], list[str]]:
+        """The rows' ticks, and one for the unanswered column if there is one."""
+        if self.width == self.height:
+            return list(places), list(names)
+        kept = sum(self.height - place >= least_gap for place in places)
+        return [*places[:kept], self.height], [*names[:kept], "unanswered"]
 
     @cached_property
     def colours(self) -> Values:

@@ -114,7 +114,12 @@ def as_latex(block: Block) -> str:
     if isinstance(block, Bullets):
         return "\n".join(map(as_latex, block.items))
     alignment = "l" + "r" * (len(block.header) - 1)
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", _latex_row(block.header), r"\midrule"]
+    lines = [
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        _latex_row(block.header),
+        r"\midrule",
+    ]
     for row in block.rows:
         if row:
             lines.append(_latex_row(row))

@@ -1,200 +1,250 @@
 """The classification report."""
 
 import io
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from cmdl.rendering.document import (
-    Block,
-    Bullets,
-    Document,
-    Printable,
-    Table,
-    amount,
-    json_ready,
-    number,
-    span,
-)
+from cmdl.common.errors import CmdlError
+from cmdl.common.names import Name, several
+from cmdl.rendering import report_details, report_tables
+from cmdl.rendering.document import Block, Bullets, Document, Printable, json_ready
 from cmdl.rendering.findings import findings
-from cmdl.statistics import intervals
-from cmdl.statistics.rates import RATES
-from cmdl.statistics.scores import AVERAGES, headline_scores, optional_rates, optional_scores
+from cmdl.rendering.report_values import PlainValues, ValuesWithIntervals
+from cmdl.statistics import registry
+from cmdl.statistics.scores import Scores
+from cmdl.tables.result import Result
+from cmdl.tables.spec import Spec
+from cmdl.tables.tasks import ENTITIES
 
 if TYPE_CHECKING:
-    from cmdl.matrices.base import BaseMatrix
+    import pandas
 
-ORIENTATION = "Rows are true classes and columns are predictions."
 _LARGEST_JSON_TABLE = 2048
-_POSITIVE_RATES = {
-    "precision": "precision",
-    "recall": "recall (sensitivity)",
-    "specificity": "specificity",
-    "negative_predictive_value": "negative predictive value",
-    "false_positive_rate": "false positive rate",
-    "false_negative_rate": "false negative rate",
-    "false_discovery_rate": "false discovery rate",
-}
+_MOST_DIGITS = 17
+_AVERAGES = ("macro", "weighted", "micro")
 
 
 class Report(Printable):
-    """Print it, or convert it with `to_dict`, `to_json`, `to_markdown`, `to_csv` or `to_html`."""
+    """A table of rates by class, and findings in plain sentences.
+
+    Get one from a matrix's `report()`, which describes the options. Print it, or convert it with
+    `to_dict`, `to_json`, `to_frame`, `to_csv`, `to_markdown`, `to_html` or `to_latex`.
+
+    Attributes:
+        rates: The rates in the table's columns.
+
+    Example:
+        >>> import cmdl
+        >>> cm = cmdl.ConfusionMatrix.from_counts([[50, 10], [5, 100]], ["no", "yes"])
+        >>> cm.report().findings[-1]
+        'Accuracy 0.909 beats the baseline of 0.636 from always predicting yes.'
+    """
 
     def __init__(
         self,
-        matrix: "BaseMatrix",
+        result: Result,
         *,
         rates: Sequence[str] | None = None,
         digits: int = 3,
         intervals: bool = False,
         limit: int | None = None,
+        scores: Sequence[str] | None = None,
     ) -> None:
-        self._matrix, self._scores, self._spec = matrix, matrix.scoring, matrix.spec
-        self._digits, self._with_intervals, self._limit = digits, intervals, limit
-        self._optional_rates = optional_rates(self._spec)
-        self.rates = list(rates or ["precision", "recall", "f1", *self._optional_rates])
-        self._columns = [self._scores.per_class(rate) for rate in self.rates]
+        check_layout(digits, limit)
+        self._result = result
+        self._spec = result.spec
+        self._scores = Scores(result)
+        self._digits = digits
+        self._has_intervals = intervals
+        self._limit = limit
+        self._logged = several(scores)
+        default_rates = _default_rates(self._spec, self._logged)
+        self.rates = list(dict.fromkeys(several(rates))) or default_rates
+        if rates is not None:
+            for rate in self.rates:
+                registry.find_rate(self._spec, rate)
 
     @cached_property
     def findings(self) -> list[str]:
+        """The sentences under the tables."""
         return findings(self._scores, self._digits)
 
     def document(self) -> Document:
-        blocks: list[Block] = [*self._class_table()]
+        """The paragraphs, tables and lists that every printed form is made from."""
+        blocks = report_tables.class_table(self._values, self.rates, self._limit)
         if self._spec.binary:
             blocks += self.positive_class()
-        blocks += self.summary()
-        orientation = "Each row is one label." if self._spec.multilabel else ORIENTATION
-        return Document([*blocks, orientation, Bullets(self.findings)])
-
-    def _class_table(self) -> list[Block]:
-        scores, digits, names = self._scores, self._digits, self._spec.classes
-        support = scores.outcomes.positives
-        columns = [[number(value, digits) for value in rate.tolist()] for rate in self._columns]
-        header = ["", *("f1-score" if rate == "f1" else rate for rate in self.rates), "support"]
-        columns.append([_support(value) for value in support.tolist()])
-        if np.count_nonzero(scores.unanswered):
-            header.append("unanswered")
-            columns.append([_support(value) for value in scores.unanswered.tolist()])
-        rows: list[Sequence[str]] = list(zip(map(str, names), *columns, strict=True))
-        notes: list[Block] = []
-        if self._limit is not None and len(rows) > self._limit:
-            weakest = np.argsort(scores.per_class("f1"), kind="stable")[: self._limit]
-            rows = [rows[at] for at in weakest]
-            notes.append(f"These are the {len(rows):,} weakest of {len(names):,} classes.")
-
-        def footer(title: str, values: list[str], size: float) -> list[str]:
-            row = [title, *[""] * (len(self.rates) - len(values)), *values, _support(size)]
-            return row + [""] * (len(header) - len(row))
-
-        title = "exact match" if self._spec.multilabel else "accuracy"
-        accuracy = [number(float(scores.value("accuracy")), digits)]
-        before_f1 = len(self.rates) - 1 - self.rates.index("f1") if "f1" in self.rates else 0
-        rows += [[], footer(title, accuracy + [""] * before_f1, scores.total.item())]
-        micro_differs = self._spec.multilabel or self._spec.ignored_classes
-        for average in ("micro", "macro", "weighted")[0 if micro_differs else 1 :]:
-            values = [number(float(scores.value(f"{average}_{r}")), digits) for r in self.rates]
-            rows.append(footer(f"{average} avg", values, sum(support.tolist())))
-        return [Table(header, [[], *rows]), *notes]
+        names = [*self._logged, *registry.optional_scores(self._spec)]
+        blocks += report_tables.score_table(self._values, self._not_yet_shown(names))
+        blocks += [*self._values.notes(), *self.details(), Bullets(self.findings)]
+        return Document(blocks)
 
     def positive_class(self) -> list[Block]:
-        """The four named outcomes, and the rates of the positive class."""
-        yes, names, counts = self._spec.positive, self._spec.classes, self._matrix.counts.tolist()
-
-        def outcome(true: int, said: int) -> str:
-            kind = (
-                f"{'true' if true == said else 'false'} {'positive' if said == yes else 'negative'}"
-            )
-            return f"{amount(counts[true][said])} {kind}s"
-
-        header = ["", *(f"predicted {name}" for name in names)]
-        outcomes = [[f"actual {names[t]}", outcome(t, 0), outcome(t, 1)] for t in (0, 1)]
-        rates = [
-            [title, number(self._scores.per_class(rate).item(yes), self._digits)]
-            for rate, title in _POSITIVE_RATES.items()
-        ]
-        return [Table(header, outcomes), Table([f"positive class: {names[yes]}", "rate"], rates)]
+        """With two classes: the four named outcomes, and the rates of the positive class."""
+        return report_tables.positive_class(self._values)
 
     def summary(self) -> list[Block]:
-        """The scores that options turned on or, with intervals, all the main ones."""
-        names = (headline_scores if self._with_intervals else optional_scores)(self._spec)
+        """A table of the main scores, and what there is to say of their intervals."""
+        return [*report_tables.score_table(self._values, self._main_scores), *self._values.notes()]
+
+    def details(self) -> list[Block]:
+        """The kinds of entity error or the worst inputs, and what the rates were taken over."""
+        tables = report_details.details(self._scores, self._digits)
+        return [*tables, report_details.how_to_read(self._result)]
+
+    @property
+    def _main_scores(self) -> list[str]:
+        return list(dict.fromkeys([*self._logged, *registry.headline_scores(self._spec)]))
+
+    def _not_yet_shown(self, names: list[str]) -> list[str]:
+        """Without the usual scores, which everyone finds in the table of classes."""
         if not names:
             return []
-        rows = [[name, number(self._matrix.score(name), self._digits)] for name in names]
-        if not self._with_intervals:
-            return [Table(["score", "value"], rows)]
-        if reason := intervals.obstacle(self._scores):
-            return [Table(["score", "value"], rows), f"No intervals apply, because {reason}."]
-        rows = [[*row, span(self._intervals.get(row[0]), self._digits)] for row in rows]
-        caveat = "The intervals of averages take the labels' errors to be independent."
-        return [Table(["score", "value", "95% interval"], rows), *[caveat] * self._spec.multilabel]
+        usual = [rate for rate in self.rates if rate in ("precision", "recall", "f1")]
+        prefixes = [f"{average}_" for average in report_tables.averages(self._spec)]
+        if self._spec.binary:
+            prefixes.append("")
+        shown = {prefix + rate for prefix in prefixes for rate in usual}
+        if self._spec.task is not ENTITIES:
+            shown.add("accuracy")
+        return [name for name in dict.fromkeys(names) if name not in shown]
 
     @cached_property
-    def _intervals(self) -> dict[str, intervals.Interval]:
-        if not self._with_intervals or intervals.obstacle(self._scores):
-            return {}
-        return intervals.unasked(
-            self._scores, intervals.affordable(self._spec, headline_scores(self._spec))
-        )
+    def _values(self) -> PlainValues:
+        if not self._has_intervals:
+            return PlainValues(self._scores, self._digits)
+        rates = dict.fromkeys(self.rates)
+        if self._spec.binary:
+            rates |= dict.fromkeys(report_tables.POSITIVE_RATES)
+        averages = report_tables.averages(self._spec)
+        names = [f"{average}_{rate}" for average in averages for rate in self.rates]
+        names = list(dict.fromkeys([*self._main_scores, *names]))
+        return ValuesWithIntervals(self._scores, self._digits, rates, names)
 
-    def _per_class(self) -> dict[str, list[Any]]:
-        matrix = self._matrix
-        tallies = ("support", "tp", "fp", "fn", "tn", "unanswered")
-        rates = dict.fromkeys([*self.rates, *RATES, *self._optional_rates])
-        columns = {rate: json_ready(matrix.per_class(rate).tolist()) for rate in rates}
-        return columns | {name: getattr(matrix, name).tolist() for name in tallies}
+    def _class_columns(self, rates: Sequence[str]) -> dict[str, list[float]]:
+        """These rates with the ends of their intervals, and then the counts."""
+        outcomes = self._scores.outcomes
+        columns = {}
+        for rate in rates:
+            columns[rate] = self._scores.per_class(rate)
+            if isinstance(self._values, ValuesWithIntervals) and rate in self._values.by_rate:
+                columns[f"{rate}_low"], columns[f"{rate}_high"] = self._values.by_rate[rate]
+        columns["support"] = outcomes.positives
+        columns |= {name: getattr(outcomes, name) for name in ("tp", "fp", "fn", "tn")}
+        columns["unanswered"] = self._scores.summary.unanswered
+        return {title: column.tolist() for title, column in columns.items()}
+
+    def _average_row(self, average: str, rates: Sequence[str]) -> dict[str, float]:
+        row = {}
+        for rate in rates:
+            name = f"{average}_{rate}"
+            row[rate] = float(self._scores.value(name))
+            if name in self._score_intervals:
+                row[f"{rate}_low"], row[f"{rate}_high"] = self._score_intervals[name]
+        return row
+
+    @property
+    def _score_intervals(self) -> dict[str, tuple[float, float]]:
+        if isinstance(self._values, ValuesWithIntervals):
+            return dict(self._values.by_score)
+        return {}
+
+    @property
+    def _every_rate(self) -> list[str]:
+        return list(dict.fromkeys([*self.rates, *registry.rate_names(self._spec)]))
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values, with None for what is undefined.
+        """Every score and rate as plain values, with None for what is undefined.
 
         Past 2,048 classes `counts` is None, and `cells` lists [row, column, count] instead.
         """
-        matrix: Any = self._matrix
-        columns = self._per_class()
-        table: dict[str, Any] = {"counts": None}
-        if self._spec.multilabel or self._spec.size <= _LARGEST_JSON_TABLE:
-            table["counts"] = matrix.counts.tolist()
-        else:
-            table["cells"] = [
-                list(c) for c in zip(*(p.tolist() for p in matrix.cells()), strict=True)
-            ]
+        columns = json_ready(self._class_columns(self._every_rate))
+        names = dict.fromkeys([*self._scores.names(), *self._logged])
+        scores: dict[str, object] = {name: float(self._scores.value(name)) for name in names}
+        if self._score_intervals:
+            scores["intervals"] = self._score_intervals
+        rows = zip(self._spec.classes, zip(*columns.values(), strict=True), strict=True)
         return {
-            "classes": matrix.classes,
-            "orientation": ORIENTATION,
-            **table,
-            "total": matrix.total,
+            "classes": list(self._spec.classes),
+            "orientation": report_details.orientation(self._result),
+            **_plain_counts(self._result),
+            "total": self._scores.total.item(),
             "unanswered": columns["unanswered"],
-            **json_ready({name: matrix.score(name) for name in self._scores.names()}),
-            **({"intervals": json_ready(self._intervals)} if self._intervals else {}),
-            "per_class": {
-                str(name): {key: column[at] for key, column in columns.items()}
-                for at, name in enumerate(matrix.classes)
-            },
+            **json_ready(scores),
+            "per_class": {str(name): dict(zip(columns, row, strict=True)) for name, row in rows},
             "findings": self.findings,
         }
 
+    def to_frame(self) -> "pandas.DataFrame":
+        """A pandas frame with a row for each class and each average.
+
+        The columns are the report's rates, the ends of their intervals if it has any (`recall_low`
+        and `recall_high`), and the counts: `support`, `tp`, `fp`, `fn`, `tn` and `unanswered`.
+        """
+        import pandas
+
+        count = report_tables.listed_count(self._spec)
+        columns = self._class_columns(self.rates)
+        averages = report_tables.averages(self._spec)
+        rows = [self._average_row(average, self.rates) for average in averages]
+        support = self._scores.pooled(self._scores.outcomes.positives).item()
+        for title, column in columns.items():
+            filler = support if title == "support" else math.nan
+            column[count:] = [row.get(title, filler) for row in rows]
+        names = [*self._spec.classes[:count], *(f"{average} avg" for average in averages)]
+        return pandas.DataFrame(columns, pandas.Index(names, name="class"))
+
     def to_csv(self) -> str:
-        """Every rate, with one row per class and per average."""
+        """Every rate, with a row for each class and each average."""
         import csv
 
-        columns, text = self._per_class(), io.StringIO()
+        columns = json_ready(self._class_columns(self._every_rate))
+        names = self._spec.classes[: report_tables.listed_count(self._spec)]
+        text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(["class", *columns])
-        writer.writerows(zip(map(_inert, self._spec.classes), *columns.values(), strict=True))
-        rates = list(columns)[: list(columns).index("support")]
-        for average in AVERAGES:
-            values = json_ready([self._matrix.score(f"{average}_{rate}") for rate in rates])
-            writer.writerow([f"{average} avg", *values, *[""] * (len(columns) - len(rates))])
+        writer.writerows(zip(map(no_formula, names), *columns.values(), strict=False))
+        for average in _AVERAGES:
+            row = json_ready(self._average_row(average, self._every_rate))
+            writer.writerow([f"{average} avg", *map(row.get, columns)])
         return text.getvalue()
 
 
-def _support(value: float) -> str:
-    return str(value) if isinstance(value, int) else amount(value).replace(",", "")
+def check_layout(digits: int, limit: int | None) -> None:
+    if digits not in range(_MOST_DIGITS + 1):
+        raise CmdlError(f"digits is a whole number from 0 to {_MOST_DIGITS}, not {digits!r}.")
+    if limit is not None and limit < 0:
+        raise CmdlError(f"limit is how many rows to print, so it cannot be {limit!r}.")
 
 
-def _inert(name: str | int) -> str | int:
-    """A name that a spreadsheet will not run as a formula."""
-    is_formula = isinstance(name, str) and name.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{name}" if is_formula else name
+def no_formula(name: Name) -> Name:
+    """A name that a spreadsheet will not run."""
+    if isinstance(name, str) and name.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{name}"
+    return name
+
+
+def _default_rates(spec: Spec, logged: Sequence[str]) -> list[str]:
+    rates = ["precision", "recall", "f1"]
+    if spec.per_input and spec.task is not ENTITIES:
+        rates = ["precision", "recall", "dice", "iou"]
+    for name in logged:
+        rate = registry.find_score(spec, name).rate
+        if (
+            rate is not None
+            and rate.name not in rates
+            and not (rate.name == "f1" and spec.per_input)
+        ):
+            rates.append(rate.name)
+    return list(dict.fromkeys([*rates, *registry.optional_rates(spec)]))
+
+
+def _plain_counts(result: Result) -> dict[str, object]:
+    spec, matrix = result.spec, result.matrix
+    if spec.answers <= _LARGEST_JSON_TABLE:
+        return {"counts": matrix.dense()[..., :-1].tolist()}
+    answered = matrix.where(matrix.coordinates[1] < spec.size)
+    columns = [column.tolist() for column in (*answered.coordinates, answered.values)]
+    return {"counts": None, "cells": [list(cell) for cell in zip(*columns, strict=True)]}

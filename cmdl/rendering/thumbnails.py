@@ -11,7 +11,18 @@ from cmdl.common.errors import CmdlError
 from cmdl.counting.intake import to_numpy
 from cmdl.tables.arrays import Values
 
-_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+_IMAGE_SUFFIXES = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".pgm",
+    ".ppm",
+)
 _INPUT_COLUMNS = ("image", "img", "pixel_values", "text", "sentence", "path")
 _COLOUR_CHANNELS = (3, 4)
 

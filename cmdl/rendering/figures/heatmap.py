@@ -4,6 +4,7 @@ import math
 import textwrap
 from typing import NamedTuple, Unpack
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -15,11 +16,10 @@ from cmdl.rendering.figures.canvas import POINTS_PER_INCH
 from cmdl.rendering.figures.cells import SMALLEST_FONT
 from cmdl.rendering.figures.lettering import widest
 from cmdl.rendering.figures.named_axes import PAD, NamedAxes, Ticks, depth, set_ticks
-from cmdl.rendering.heatmaps import MOST_SQUARES, CellTexts, Heatmap
+from cmdl.rendering.heatmaps import MOST_CLASSES_WITH_VALUES, MOST_SQUARES, CellTexts, Heatmap
 from cmdl.rendering.style import HeatmapStyle, Normalize, Size, check_style
 from cmdl.tables.result import Result
 
-_MOST_CLASSES_WITH_VALUES = 40  # unless values=True
 _COMFORTABLE_FONT = 7.0
 _EDGE = 4.0  # blank, around a figure of our own
 
@@ -95,7 +95,7 @@ def _cell_in(heatmap: Heatmap, width: float, height: float) -> float:
 
 def _legible_values(heatmap: Heatmap, cell: float, wanted: bool | None) -> CellTexts | None:
     """All of the values or none, because a cell without one reads as zero."""
-    if wanted is False or (not wanted and heatmap.height > _MOST_CLASSES_WITH_VALUES):
+    if wanted is False or (not wanted and heatmap.height > MOST_CLASSES_WITH_VALUES):
         return None
     full = heatmap.texts()
     if cells.fitting_size(widest(full.texts), cell, cell) >= _COMFORTABLE_FONT:
@@ -110,13 +110,8 @@ def _text_for(heatmap: Heatmap, title: str | None, cell: float, room: float) -> 
     """`room` is the width of the whole picture, of which the names may take a third."""
     size = canvas.font_size(room)
     rows = _row_ticks(heatmap, cell, size, room)
-    places, names = list(rows.places), list(rows.names)
-    spacing = cell * (places[1] if len(places) > 1 else 1)
-    if heatmap.width > heatmap.height:
-        if (heatmap.height - places[-1]) * cell < rows.size:
-            del places[-1], names[-1]
-        places.append(heatmap.height)
-        names.append("unanswered")
+    places, names = heatmap.column_ticks(rows.places, rows.names, rows.size / cell)
+    spacing = cell * min(np.diff(places), default=1)
     is_vertical = (widest(names) + 0.4) * rows.size > spacing
     columns = Ticks(places, names, rows.size, is_vertical)
 
@@ -139,11 +134,8 @@ def _wrapped(text: str, width: float, size: float) -> list[str]:
 def _row_ticks(heatmap: Heatmap, cell: float, size: float, room: float) -> Ticks:
     """Every name if they fit, and otherwise evenly spaced ones."""
     count = heatmap.height
-    are_numbers = not isinstance(heatmap.classes[0], str)
-    if count > MOST_SQUARES or (are_numbers and cell < _COMFORTABLE_FONT + 2):
-        least = max(3.5 * size / cell, count / 10)
-        magnitude = 10 ** max(math.floor(math.log10(least)), 0)
-        step = next(each * magnitude for each in (1, 2, 5, 10) if each * magnitude >= least)
+    if heatmap.has_numbered_axes(cell, _COMFORTABLE_FONT + 2):
+        step = heatmaps.round_step(max(3.5 * size / cell, count / 10))
     else:
         size = min(max(0.8 * cell, SMALLEST_FONT), size)
         step = math.ceil(1.1 * size / cell)

@@ -1,0 +1,117 @@
+"""The tables of a report."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cmdl.rendering.document import Block, Table, amount, plural
+from cmdl.rendering.report_values import PlainValues
+from cmdl.statistics import claims
+from cmdl.statistics.scores import Scores
+from cmdl.tables.arrays import Indices
+from cmdl.tables.spec import Spec
+from cmdl.tables.tasks import ENTITIES
+
+POSITIVE_RATES = {
+    "precision": "precision",
+    "recall": "recall (sensitivity)",
+    "specificity": "specificity",
+    "negative_predictive_value": "negative predictive value",
+    "false_positive_rate": "false positive rate",
+    "false_negative_rate": "false negative rate",
+    "false_discovery_rate": "false discovery rate",
+}
+
+
+def averages(spec: Spec) -> tuple[str, ...]:
+    """The micro average is left out where it only repeats the accuracy."""
+    if spec.task.is_square and not (spec.ignored_classes or spec.background):
+        return "macro", "weighted"
+    return "micro", "macro", "weighted"
+
+
+def listed_count(spec: Spec) -> int:
+    """How many classes have a row. Among entities the last, "nothing", has none."""
+    return spec.size - (spec.task is ENTITIES)
+
+
+def class_table(values: PlainValues, rates: Sequence[str], limit: int | None) -> list[Block]:
+    scores = values.scores
+    spec = scores.spec
+    count = listed_count(spec)
+    notes: list[Block] = []
+    shown: Indices | slice = slice(count)
+    names = spec.classes[:count]
+    if limit is not None and limit < count:
+        shown = _weakest(scores, count, limit)
+        names = tuple(spec.classes[position] for position in shown)
+        notes.append(
+            f"These are the {limit:,} weakest of {count:,} {plural(spec.task.class_word)}."
+        )
+
+    titles = ["f1-score" if rate == "f1" else rate for rate in rates]
+    header = ["", *titles, "weight" if scores.result.matrix.is_weighted else "support"]
+    columns = [values.of_classes(rate, shown) for rate in rates]
+    columns.append(list(map(_support, scores.outcomes.positives[shown].tolist())))
+    unanswered = scores.summary.unanswered
+    if np.count_nonzero(unanswered):
+        header.append("unanswered")
+        columns.append(list(map(_support, unanswered[shown].tolist())))
+
+    rows = zip(map(str, names), *columns, strict=True)
+    footer = [row + [""] * (len(header) - len(row)) for row in _footer(values, rates)]
+    return [Table(header, [[], *rows, [], *footer]), *notes]
+
+
+def _weakest(scores: Scores, count: int, limit: int) -> Indices:
+    order = claims.weakness_order(scores.result, "f1")
+    return order[order < count][:limit]
+
+
+def _footer(values: PlainValues, rates: Sequence[str]) -> list[list[str]]:
+    scores = values.scores
+    task = scores.spec.task
+    rows = []
+    if task is not ENTITIES:
+        cells = [""] * len(rates)
+        cells[rates.index("f1") if "f1" in rates else -1] = values.of_score("accuracy")
+        rows.append([task.accuracy_title, *cells, _support(scores.total.item())])
+    support = _support(scores.pooled(scores.outcomes.positives).item())
+    for average in averages(scores.spec):
+        cells = [values.of_score(f"{average}_{rate}") for rate in rates]
+        rows.append([f"{average} avg", *cells, support])
+    return rows
+
+
+def _support(value: float) -> str:
+    if isinstance(value, int):
+        return str(value)
+    return amount(value).replace(",", "")
+
+
+def positive_class(values: PlainValues) -> list[Block]:
+    """The four named outcomes of two classes, and the rates of the positive one."""
+    spec = values.scores.spec
+    counts = values.scores.result.matrix.dense().tolist()
+
+    def outcome(true: int, predicted: int) -> str:
+        correctness = "true" if true == predicted else "false"
+        answer = "positives" if predicted == spec.positive else "negatives"
+        return f"{amount(counts[true][predicted])} {correctness} {answer}"
+
+    title = "by weight" if values.scores.result.matrix.is_weighted else ""
+    header = [title, *(f"predicted {name}" for name in spec.classes)]
+    outcomes = [
+        [f"actual {name}", outcome(true, 0), outcome(true, 1)]
+        for true, name in enumerate(spec.classes)
+    ]
+    positive = slice(spec.positive, spec.positive + 1)
+    rates = [[title, *values.of_classes(rate, positive)] for rate, title in POSITIVE_RATES.items()]
+    rates_header = [f"positive class: {spec.classes[spec.positive]}", "rate"]
+    return [Table(header, outcomes), Table(rates_header, rates)]
+
+
+def score_table(values: PlainValues, names: Sequence[str]) -> list[Block]:
+    if not names:
+        return []
+    return [Table(["score", "value"], [[name, values.of_score(name)] for name in names])]
