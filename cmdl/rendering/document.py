@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from cmdl.rendering.markup import (
     Block,
@@ -14,6 +14,9 @@ from cmdl.rendering.markup import (
     printable,
 )
 
+if TYPE_CHECKING:
+    import pandas
+
 __all__ = [
     "DASH",
     "Block",
@@ -24,6 +27,7 @@ __all__ = [
     "amount",
     "counted",
     "json_ready",
+    "no_formula",
     "number",
     "p_value",
     "percent",
@@ -33,6 +37,8 @@ __all__ = [
 ]
 
 DASH = "-"  # stands for an undefined value
+
+Cell = TypeVar("Cell")
 
 
 def number(value: float, digits: int, sign: str = "") -> str:
@@ -105,6 +111,13 @@ def json_ready(value: Any) -> Any:
     return value
 
 
+def no_formula(cell: Cell) -> Cell | str:
+    """A value that a spreadsheet will not run."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{cell}"
+    return cell
+
+
 class Document(NamedTuple):
     """Blocks in reading order. In every form, users' text stays text."""
 
@@ -126,7 +139,7 @@ class Document(NamedTuple):
 
 
 class Printable(ABC):
-    """Gives a class with a `document()` and a `to_dict()` its ways of printing."""
+    """Gives a class with a document, a dict and a frame its ways of printing."""
 
     @abstractmethod
     def document(self) -> Document:
@@ -135,6 +148,10 @@ class Printable(ABC):
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
         """Plain values, with None for what is undefined."""
+
+    @abstractmethod
+    def to_frame(self) -> "pandas.DataFrame":
+        """The main table, as a pandas frame of numbers."""
 
     def __repr__(self) -> str:
         return self.document().text()
@@ -153,6 +170,14 @@ class Printable(ABC):
         Each table is a `tabular`. The sentences around the tables become comments.
         """
         return self.document().latex()
+
+    def to_csv(self) -> str:
+        """`to_frame()` as CSV, in which no text can run as a spreadsheet's formula."""
+        frame = self.to_frame()
+        if any(name is not None for name in frame.index.names):
+            frame = frame.reset_index(allow_duplicates=True)
+        frame = frame.astype(object).map(no_formula).rename(columns=no_formula)
+        return frame.to_csv(index=False, lineterminator="\n")
 
     def to_json(self) -> str:
         """`to_dict()` as strict JSON."""

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from cmdl.common.errors import CmdlError
-from cmdl.common.names import Name, several
+from cmdl.common.names import several
 from cmdl.rendering import report_details, report_tables
-from cmdl.rendering.document import Block, Bullets, Document, Printable, json_ready
+from cmdl.rendering.document import Block, Bullets, Document, Printable, json_ready, no_formula
 from cmdl.rendering.findings import findings
 from cmdl.rendering.report_values import PlainValues, ValuesWithIntervals
 from cmdl.statistics import registry
@@ -217,13 +217,6 @@ def check_layout(digits: int, limit: int | None) -> None:
         raise CmdlError(f"digits is a whole number from 0 to {_MOST_DIGITS}, not {digits!r}.")
     if limit is not None and limit < 0:
         raise CmdlError(f"limit is how many rows to print, so it cannot be {limit!r}.")
-
-
-def no_formula(name: Name) -> Name:
-    """A name that a spreadsheet will not run."""
-    if isinstance(name, str) and name.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{name}"
-    return name
 
 
 def _default_rates(spec: Spec, logged: Sequence[str]) -> list[str]:
