@@ -1,44 +1,123 @@
-"""The picture of a comparison."""
+"""The pictures of a comparison and of a ranking."""
 
-from typing import Any
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
-from cmdl.comparing.comparison import Comparison
-from cmdl.counting.cells import Cells
-from cmdl.rendering.figures.canvas import label, names_as_text, new_figure
-from cmdl.rendering.figures.heatmap import plot_difference
+from cmdl.comparing.sides import Side
+from cmdl.comparing.standings import Standings
+from cmdl.rendering import heatmaps, label_grids
+from cmdl.rendering.figures import canvas
+from cmdl.rendering.figures.dots import MOST_ROWS, Dot, Mark, plot_dots
+from cmdl.rendering.figures.heatmap import draw_heatmap, in_colours
 from cmdl.rendering.figures.history import draw_history
+from cmdl.rendering.figures.labels import draw_labels
+from cmdl.rendering.style import LINES, HeatmapStyle, Size, check_style
+
+_MOST_HEATMAPS = 4
+_PANEL = (6.0, 5.2)  # inches
+_MARKS = {
+    "best": Mark("highest ranked", LINES[0], "D"),
+    "tied": Mark("cannot be told from it", LINES[4], "o"),
+    "behind": Mark("behind it", LINES[1], "s"),
+    "untested": Mark("not tested against it", LINES[7], "X"),
+}
 
 
-@names_as_text()
-def plot_comparison(comparison: Comparison) -> Figure:
+def plot_ranking(
+    standings: Standings, *, ax: Axes | None = None, figsize: Size | None = None
+) -> Figure:
+    """Each side's score with its own interval, best first."""
+    entries = standings.entries
+    dots = []
+    for entry in entries[:MOST_ROWS]:
+        singles = list(entry.values) if entry.side.kind == "seeds" else []
+        mark = _MARKS[entry.standing]
+        dots.append(Dot(entry.side.title, entry.value, entry.low, entry.high, mark, singles))
+    title = "Ranking"
+    if len(dots) < len(entries):
+        title = f"The {len(dots)} best of {len(entries):,}"
+    return plot_dots(dots, standings.score, title, ax=ax, figsize=figsize)
+
+
+@canvas.names_as_text()
+def plot_comparison(comparison: Standings, **style: Unpack[HeatmapStyle]) -> Figure:
+    """The sides' heatmaps on one scale, and the score by epoch. Many sides get a ranking."""
+    check_style(style)
+    figsize = style.pop("figsize", None)
+    canvas.check_size(figsize)
     sides = comparison.sides
-    square = not sides[0].pooled.spec.multilabel
-    with_difference = square and len(sides) == 2
-    panels = len(sides) + with_difference + 1
-    rows = -(-panels // 2)
-    figure = new_figure(13.5, 5.6 * rows)
-    axes = [figure.add_subplot(rows, 2, at + 1) for at in range(panels)]
-    for side, ax in zip(sides, axes, strict=False):
-        seeds = f" ({len(side.runs)} runs, summed)" if len(side.runs) > 1 else ""
-        side.pooled.plot(ax=ax, title=side.name + seeds, **({"normalize": "row"} if square else {}))
-    if with_difference:
-        a, b = sides
-        title = f"{b.name} minus {a.name}"
-        plot_difference(comparison.classes, _change(a.pooled, b.pooled), axes[2], title)
+    if len(sides) > _MOST_HEATMAPS:
+        return plot_ranking(comparison, figsize=figsize)
+
+    is_square = comparison.spec.task.is_square
+    has_difference = is_square and len(sides) == 2
     histories = {side.name: side.history(comparison.score) for side in sides}
-    draw_history(axes[-1], histories, f"{comparison.score} by epoch")
-    figure.suptitle(label(comparison.verdict, 150))
+    has_epochs = any(len(history) > 1 for history in histories.values())
+    figure, axes = _panels(len(sides) + has_difference + 1, figsize)
+    _heading(figure, comparison.verdict)
+
+    if is_square:
+        _draw_matrices(sides, axes, style)
+    else:
+        _draw_labels(sides, axes, style)
+    if has_difference:
+        first, second = sides
+        difference = heatmaps.of_difference(first.total, second.total)
+        before, after = canvas.plain_labels([first.name, second.name], 40)
+        draw_heatmap(difference, axes[2], f"{after} minus {before}", style)
+    if has_epochs:
+        draw_history(axes[-1], histories, f"{comparison.score} by epoch")
+    else:
+        plot_ranking(comparison, ax=axes[-1])
     return figure
 
 
-def _change(before: Any, after: Any) -> tuple[NDArray[Any], ...]:
-    width, parts = before.spec.size + 1, []
-    for sign, scores in (-1, before.scoring), (1, after.scoring):
-        shares = scores.values / scores.outcomes.positives[scores.rows]
-        parts.append(Cells(scores.rows * width + scores.columns, sign * shares))
-    change = Cells.total(parts)
-    return *np.divmod(change.keys, width), change.values
+def _panels(count: int, figsize: Size | None) -> tuple[Figure, list[Axes]]:
+    """Axes in the grid that makes them largest."""
+    columns = 3 if count in (3, 5) else 2
+    width, height = figsize or (_PANEL[0] * columns, _PANEL[1] * math.ceil(count / columns))
+    columns = max(
+        range(1, count + 1), key=lambda each: min(width / each, height / math.ceil(count / each))
+    )
+    figure = canvas.new_figure(width, height)
+    rows = math.ceil(count / columns)
+    return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
+
+
+def _heading(figure: Figure, verdict: str) -> None:
+    width = figure.get_figwidth() * canvas.POINTS_PER_INCH
+    size = canvas.font_size(width / 2) + 1
+    lines = textwrap.wrap(canvas.plain_labels([verdict], 600)[0], int(width / (0.6 * size)))
+    figure.suptitle(canvas.escaped("\n".join(lines)), size=size)
+
+
+def _titles(sides: Sequence[Side]) -> list[str]:
+    names = canvas.plain_labels([side.name for side in sides], 50)
+    titles = []
+    for name, side in zip(names, sides, strict=True):
+        if len(side.results) > 1:
+            name += f" ({len(side.results)} {side.kind}, pooled)"
+        titles.append(name)
+    return titles
+
+
+def _draw_matrices(sides: Sequence[Side], axes: list[Axes], style: HeatmapStyle) -> None:
+    """Shares of the true class, which compare whatever the number of samples or seeds."""
+    maps = [in_colours(heatmaps.of_matrix(side.total, "row"), style) for side in sides]
+    for heatmap, title, ax in zip(heatmaps.on_one_scale(maps), _titles(sides), axes, strict=False):
+        draw_heatmap(heatmap, ax, title, style)
+
+
+def _draw_labels(sides: Sequence[Side], axes: list[Axes], style: HeatmapStyle) -> None:
+    """The same labels on every side: of many, the first side's weakest."""
+    shown = label_grids.shown_labels(sides[0].total)
+    grids = [label_grids.of_labels(side.total, shown) for side in sides]
+    error_tops = np.max([grid.error_tops() for grid in grids], axis=0)
+    for grid, title, ax in zip(grids, _titles(sides), axes, strict=False):
+        draw_labels(grid, ax, title, style, error_tops)

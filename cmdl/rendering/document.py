@@ -34,6 +34,7 @@ __all__ = [
     "plural",
     "printable",
     "span",
+    "with_span",
 ]
 
 DASH = "-"  # stands for an undefined value
@@ -90,6 +91,13 @@ def span(ends: tuple[float, float] | None, digits: int, sign: str = "") -> str:
         return DASH
     low, high = ends
     return f"[{number(low, digits, sign)}, {number(high, digits, sign)}]"
+
+
+def with_span(value: float, ends: tuple[float, float] | None, digits: int) -> str:
+    """A value, and its interval if it has one."""
+    if ends is None or math.isnan(ends[0]):
+        return number(value, digits)
+    return f"{number(value, digits)} {span(ends, digits)}"
 
 
 def p_value(p: float) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from cmdl.common.errors import CmdlError
-from cmdl.rendering.document import number, span
+from cmdl.rendering.document import number, with_span
 from cmdl.statistics import intervals
 from cmdl.statistics.intervals import Interval
 from cmdl.statistics.scores import Scores
@@ -71,19 +71,14 @@ class ValuesWithIntervals(PlainValues):
         self._lacking.setdefault(why, []).append(what)
 
     def of_classes(self, rate: str, positions: Indices | slice) -> list[str]:
-        texts = super().of_classes(rate, positions)
         if rate not in self.by_rate:
-            return texts
-        lows, highs = (ends[positions].tolist() for ends in self.by_rate[rate])
-        return list(map(self._beside, texts, lows, highs))
+            return super().of_classes(rate, positions)
+        columns = self.scores.per_class(rate), *self.by_rate[rate]
+        rows = np.column_stack(columns)[positions].tolist()
+        return [with_span(value, (low, high), self.digits) for value, low, high in rows]
 
     def of_score(self, name: str) -> str:
-        return self._beside(super().of_score(name), *self.by_score.get(name, (math.nan, math.nan)))
-
-    def _beside(self, text: str, low: float, high: float) -> str:
-        if math.isnan(low):
-            return text
-        return f"{text} {span((low, high), self.digits)}"
+        return with_span(float(self.scores.value(name)), self.by_score.get(name), self.digits)
 
     def notes(self) -> list[str]:
         if self._general_reason is not None:
