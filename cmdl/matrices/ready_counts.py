@@ -92,7 +92,7 @@ def _from_frame(
 
 def _row_names(frame: frames.Frame) -> tuple[list[Name] | None, frames.Frame]:
     """The index of a pandas frame, or a first column of names, and the counts without it."""
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     heads = frame.columns
     if heads:

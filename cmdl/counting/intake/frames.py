@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from cmdl.common.errors import CmdlError
 
 if TYPE_CHECKING:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
 Frame: TypeAlias = "nw.DataFrame[Any]"
 Series: TypeAlias = "nw.Series[Any]"
@@ -17,9 +17,9 @@ _LIBRARIES = {"pandas", "polars", "pyarrow", "narwhals", "modin", "cudf"}
 
 def as_frame(values: object) -> "Frame | None":
     """A data frame of any library, or None for anything else."""
-    if not (_is_from_a_frame_library(values) and hasattr(values, "columns")):
+    if not (_is_from_a_frame_library(values) and hasattr(type(values), "columns")):
         return None
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     if nw.dependencies.is_polars_lazyframe(values):
         raise CmdlError("A lazy frame holds no values yet. Call its collect() first.")
@@ -35,9 +35,9 @@ def as_frame(values: object) -> "Frame | None":
 
 def as_series(values: object) -> "Series | None":
     """One column of any library, or None for anything else."""
-    if not _is_from_a_frame_library(values) or hasattr(values, "columns"):
+    if not _is_from_a_frame_library(values) or hasattr(type(values), "columns"):
         return None
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     # narwhals does not take the bare arrays that series are made of.
     arrow, pandas = sys.modules.get("pyarrow"), sys.modules.get("pandas")
@@ -92,7 +92,7 @@ def categories_of(values: object) -> tuple[list[object], bool] | None:
     series = as_series(values)
     if series is None:
         return None
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     if series.dtype not in (nw.Categorical, nw.Enum):
         return None

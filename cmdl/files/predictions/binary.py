@@ -86,7 +86,7 @@ def _unpacked_sizes(metadata: "FileMetaData") -> dict[str, int]:
 
 
 def read_frame(values: object, wanted: Wanted) -> Sheet:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     columns = frames.named_columns(values)
     if columns is None:
@@ -111,7 +111,7 @@ def read_frame(values: object, wanted: Wanted) -> Sheet:
 
 def _column(values: object) -> Values:
     """An array in which a list stays one entry, since it may be a list of labels."""
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     series = frames.as_series(values)
     if series is None:
