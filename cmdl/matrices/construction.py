@@ -51,7 +51,9 @@ def labels_of(y_true: object, y_pred: object, options: Options) -> ClassSpec:
             return names
 
     tables = [columns.to_table(side) for side in sides if label_lists(side, None) is None]
-    widths = [_axis_length(table, options) for table in tables if not _holds_ids(table, options)]
+    beside_lists = len(tables) < len(sides)
+    full = [table for table in tables if not _holds_ids(table, beside_lists, options)]
+    widths = [_axis_length(table, options) for table in full]
     if widths:
         width = max(widths)
         in_truth, in_pred = (_listed(label_lists(side, width)) for side in sides)
@@ -62,11 +64,13 @@ def labels_of(y_true: object, y_pred: object, options: Options) -> ClassSpec:
     return discovery.for_labels(_listed(lists[0]), _listed(lists[1]), Categories(), options)
 
 
-def _holds_ids(table: Values, options: Options) -> bool:
+def _holds_ids(table: Values, beside_lists: bool, options: Options) -> bool:
     """Whether rows of one length are lists of label ids, and not of zeros and ones."""
-    if table.dtype.kind not in "iu" or table.ndim != 2 or table.max(initial=0) <= 1:
+    if table.dtype.kind not in "iu" or table.ndim != 2:
         return False
-    return not np.isin(table, [0, 1, *_ignored(options)]).all()
+    if beside_lists and table.shape[1] == 1:
+        return True
+    return table.max(initial=0) > 1 and not np.isin(table, [0, 1, *_ignored(options)]).all()
 
 
 def _listed(rows: Sequence[object] | None) -> list[Name]:

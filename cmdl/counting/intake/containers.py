@@ -148,7 +148,8 @@ def _stacked(items: Sequence[object]) -> Values:
     if len(shapes) > 1:
         raise CmdlError(
             f"The input is not a rectangular array: it has rows of shape {shapes[0]} and "
-            f"{shapes[-1]}. Pad or flatten sequences. For lists of labels, use multilabel."
+            f"{shapes[-1]}. Pad or flatten sequences. For lists of labels, use "
+            "MultilabelConfusionMatrix, or multilabel=True for a file."
         )
     gap = np.full(shapes[0], np.nan)
     stack = np.moveaxis(side_by_side([rows.get(at, gap) for at in range(len(items))]), -1, 0)

@@ -21,8 +21,6 @@ def as_frame(values: object) -> "Frame | None":
         return None
     import narwhals.stable.v2 as nw
 
-    if nw.dependencies.is_polars_lazyframe(values):
-        raise CmdlError("A lazy frame holds no values yet. Call its collect() first.")
     arrow = sys.modules.get("pyarrow")
     if arrow and isinstance(values, arrow.RecordBatch):
         values = arrow.table(values)
@@ -30,6 +28,8 @@ def as_frame(values: object) -> "Frame | None":
         frame = nw.from_native(values, pass_through=True)
     except nw.exceptions.DuplicateError:
         raise CmdlError("Two columns of the frame have one name. Give each its own.") from None
+    if isinstance(frame, nw.LazyFrame):
+        raise CmdlError("A lazy frame holds no values yet. Call its collect() first.")
     return frame if isinstance(frame, nw.DataFrame) else None
 
 

@@ -51,6 +51,9 @@ def read_parquet(file: File, wanted: Wanted) -> Sheet:
         metadata = parquet.read_metadata(stream)
         header = metadata.schema.to_arrow_schema().names
         sizes = _unpacked_sizes(metadata)
+        # As a dictionary, a long label that repeats is held once.
+        leaves = map(metadata.schema.column, range(metadata.num_columns))
+        text_columns = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
     roles = find_roles(header, wanted)
     check_size(sum(sizes.get(header[at], 0) for at in range(len(header)) if at not in roles.others))
     loaded_bytes = 0
@@ -60,8 +63,7 @@ def read_parquet(file: File, wanted: Wanted) -> Sheet:
         loaded_bytes += sizes.get(header[at], 0)
         check_size(loaded_bytes)
         with file.open() as stream, _decoding(_PARQUET_FIX):
-            # As a dictionary, a long label that repeats is held once.
-            reader = parquet.ParquetFile(stream, read_dictionary=list(sizes.keys() & {header[at]}))
+            reader = parquet.ParquetFile(stream, read_dictionary=text_columns)
             column = reader.read([header[at]], use_threads=False).column(0)
             column.validate(full=True)
             return column.to_pandas()

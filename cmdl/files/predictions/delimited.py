@@ -55,17 +55,20 @@ def read(file: File, head: list[str], wanted: Wanted) -> Sheet:
 
     # Labels are read as text, since 1.1 and 1.10 can be two classes.
     named = [roles.truth, roles.pred, roles.clusters, *roles.slices.values()]
-    types = {at: "category" for at in named if at is not None}
+    labels = [at for at in named if at is not None]
+    as_text = list(labels)
     if roles.ids is not None and not _has_plain_integers(head, header, roles.ids):
-        types.setdefault(roles.ids, "object")
-    frame = _parse(file, header, decimal_comma, types)
-    if roles.ids is not None and roles.ids not in types and frame[roles.ids].dtype.kind != "i":
-        frame = _parse(file, header, decimal_comma, types | {roles.ids: "object"})
+        as_text.append(roles.ids)
+    frame = _parse(file, header, decimal_comma, as_text)
+    if roles.ids is not None and roles.ids not in as_text and frame[roles.ids].dtype.kind != "i":
+        frame = _parse(file, header, decimal_comma, [*as_text, roles.ids])
+    for at in set(labels):
+        frame[at] = pd.Categorical.from_codes(*pd.factorize(frame[at]))
 
     rows = np.flatnonzero(~_without_data(frame, header))
     if len(rows) < len(frame):
         frame = frame.iloc[rows]
-    last = max(at for at in [*named, *roles.scores] if at is not None)
+    last = max([*labels, *roles.scores])
     has_surplus = not _is_one_of(frame[width], "").all()
     if has_surplus or _has_gaps(frame[last]):
         lines.check_row_lengths(file, header, fewest=last + 1)
@@ -73,7 +76,7 @@ def read(file: File, head: list[str], wanted: Wanted) -> Sheet:
         raise CmdlError(f"A row has more values than the header's {width}. Check the quotes.")
 
     def load(at: int) -> Values:
-        if types.get(at) == "category":
+        if at in labels:
             return frame[at].array
         return frame[at].to_numpy()
 
@@ -115,7 +118,7 @@ class _WatchedText:
         return iter(self._text)
 
 
-def _parse(file: File, header: Header, decimal_comma: bool, types: dict[int, str]) -> pd.DataFrame:
+def _parse(file: File, header: Header, decimal_comma: bool, as_text: list[int]) -> pd.DataFrame:
     width = len(header.names)
     with (
         progress("Reading", file.size) as advance,
@@ -133,10 +136,10 @@ def _parse(file: File, header: Header, decimal_comma: bool, types: dict[int, str
                 sep=header.separator,
                 names=range(width + 1),  # the extra column gives stray values a place to show up
                 index_col=False,
-                dtype=types | {width: "category"},
+                dtype=dict.fromkeys(as_text, object) | {width: "category"},
                 decimal="," if decimal_comma and header.separator != "," else ".",
                 keep_default_na=False,
-                na_values={at: [""] for at in range(width) if at not in types},
+                na_values={at: [""] for at in range(width) if at not in as_text},
                 skipinitialspace=True,
             )
         except (pd.errors.ParserError, pd.errors.ParserWarning, OverflowError) as error:

@@ -1,7 +1,7 @@
 """Reading a sheet whose truth has several values in each row: labels, tags, pixels or one-hot."""
 
 from cmdl.common.errors import CmdlError
-from cmdl.common.names import listing
+from cmdl.common.names import class_names, listing
 from cmdl.counting.intake.containers import is_missing, object_array
 from cmdl.counting.intake.label_lists import label_lists
 from cmdl.files.predictions import cells, columns, scores
@@ -10,6 +10,8 @@ from cmdl.files.predictions.roles import declared_logits
 from cmdl.files.predictions.sheet import Request, Sheet
 from cmdl.matrices.construction import classes_of, labels_of
 from cmdl.tables.arrays import Values
+
+_SHORT_ID_LISTS = [], ["0"], ["1"], ["0", "1"]
 
 
 def read(sheet: Sheet, request: Request) -> Reading:
@@ -32,7 +34,8 @@ def read(sheet: Sheet, request: Request) -> Reading:
         find = labels_of if request.multilabel else classes_of
         classes = find(truth, pred, options)
     if request.multilabel:
-        truth, pred = _as_sets(truth), _as_sets(pred)
+        classes = class_names(classes)
+        truth, pred = _as_sets(truth, len(classes)), _as_sets(pred, len(classes))
     return Reading(classes, options, truth, pred)
 
 
@@ -51,12 +54,11 @@ def _predictions(sheet: Sheet, places: list[int], multilabel: bool) -> Values:
     return object_array(rows)
 
 
-def _as_sets(rows: Values) -> Values:
+def _as_sets(rows: Values, width: int) -> Values:
     """A whole column shows whether it lists ids, which a batch of two-label rows may not."""
-    lists = label_lists(rows, None)
-    if lists is None:
+    lists = label_lists(rows, width)
+    if lists is None or width != 2:
         return rows
-    entries = [row for row in lists if not is_missing(row)]
-    if any(len(set(row)) < len(row) for row in entries):
+    if not all(is_missing(row) or sorted(map(str, row)) in _SHORT_ID_LISTS for row in lists):
         return rows
     return object_array([row if is_missing(row) else set(row) for row in lists])

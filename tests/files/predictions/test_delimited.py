@@ -127,7 +127,7 @@ def test_an_empty_score_is_unanswered():
         ("y_true,y_pred\n07,7\n7,7\n", "line 3.*one class or two"),
         ("label,p_0,p_1\n0,0.5,0.5\n1,oops,1\n", "line 3: 'oops' in 'p_0' is not a number"),
         ("label,p_0,p_1\n0,0.5,0.5\n2,0,1\n", "line 3: .*2"),
-        ("label,score\nham,0.2\nspam,0.9\n", "from_logits=False"),
+        ("label,score\n0,0.2\n1,0.9\n", "from_logits=False"),
         ("label,prob\nham,0.2\nspam,0.9\n", "classes="),
         ("y_true,y_pred,sample_weight\n0,0,-1\n", "line 2: a weight"),
         ('y_true,y_pred,sample_weight\n0,0,"1,500"\n', "line 2.*thousands separator"),

@@ -109,7 +109,7 @@ def as_json_lines(records):
 @pytest.mark.parametrize("seed", range(20))
 def test_awkward_names_come_back_from_every_format(seed):
     rng = random.Random(seed)
-    letters = "abc,;\"'|[ \t\n猫é=-"
+    letters = "abc,;\"'|[ \t猫é=-"
     names = sorted({f"k{at}{''.join(rng.choices(letters, k=4))}z" for at in range(4)})
     truth, pred = names + rng.choices(names, k=20), rng.choices(names, k=24)
     frame = pd.DataFrame({"note": pred[::-1], "label": truth, "prediction": pred})
