@@ -105,7 +105,7 @@ def _row_names(frame: frames.Frame) -> tuple[list[Name] | None, frames.Frame]:
         return None, frame
     rows = list(map(plain_name, index.tolist()))
     is_unnamed = hasattr(index, "step") and index.name is None and rows == list(range(len(heads)))
-    if is_unnamed:
+    if is_unnamed and set(map(str, heads)) != set(map(str, rows)):
         return None, frame
     return rows, frame
 

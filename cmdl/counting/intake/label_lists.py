@@ -42,6 +42,8 @@ def multi_hot(spec: Spec, rows: Sequence[Any], *, is_truth: bool) -> Values:
     fix = "Count the samples in smaller batches."
     limits.refuse_above(limits.FILE_BYTES, len(rows) * spec.size, "samples × labels", fix)
     entries = end_to_end(rows)
+    if entries.ndim > 1:
+        raise CmdlError("Some samples list lists. Give each sample a flat list of its labels.")
     owners = np.repeat(np.arange(len(rows)), row_lengths(rows))
     unanswered = np.array([is_missing(row) for row in rows])
     if is_truth and unanswered.any():

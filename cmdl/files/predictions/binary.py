@@ -17,6 +17,7 @@ from cmdl.files.predictions.sheet import Sheet
 from cmdl.tables.arrays import Values
 
 if TYPE_CHECKING:
+    from pyarrow import Schema
     from pyarrow.parquet import FileMetaData
 
 _NPZ_FIX = "Save it with numpy.savez, and text as str arrays."
@@ -49,11 +50,10 @@ def read_parquet(file: File, wanted: Wanted) -> Sheet:
     check_size(file.size)
     with file.open() as stream, _decoding(_PARQUET_FIX):
         metadata = parquet.read_metadata(stream)
-        header = metadata.schema.to_arrow_schema().names
+        schema = metadata.schema.to_arrow_schema()
+        header = schema.names
         sizes = _unpacked_sizes(metadata)
-        # As a dictionary, a long label that repeats is held once.
-        leaves = map(metadata.schema.column, range(metadata.num_columns))
-        text_columns = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
+        text_columns = _text_columns(metadata, schema)
     roles = find_roles(header, wanted)
     check_size(sum(sizes.get(header[at], 0) for at in range(len(header)) if at not in roles.others))
     loaded_bytes = 0
@@ -74,6 +74,14 @@ def read_parquet(file: File, wanted: Wanted) -> Sheet:
         return _column(truth if at == roles.truth else series(at))
 
     return Sheet(header, roles, load, _row_number, is_typed=True, categories=categories_of(truth))
+
+
+def _text_columns(metadata: "FileMetaData", schema: "Schema") -> list[str]:
+    """What to read as a dictionary, so that a long label that repeats is held once."""
+    ranked = {field.name for field in schema if getattr(field.type, "ordered", False)}
+    leaves = map(metadata.schema.column, range(metadata.num_columns))
+    texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
+    return [path for path in texts if path not in ranked]  # asking for those would unorder them
 
 
 def _unpacked_sizes(metadata: "FileMetaData") -> dict[str, int]:

@@ -83,6 +83,12 @@ def test_lists_and_objects_in_parquet():
         assert cmdl.read_predictions("a.parquet", **options).counts.tolist() == [[1, 0], [1, 0]]
 
 
+def test_lists_of_names_in_parquet():
+    pd.DataFrame({"labels": [["a", "b"], []], "pred": [["b"], ["a"]]}).to_parquet("a.parquet")
+    cm = cmdl.read_predictions("a.parquet", multilabel=True)
+    assert (cm.classes, cm.tp.tolist(), cm.fp.tolist()) == (["a", "b"], [0, 1], [1, 0])
+
+
 def lines(*records):
     return "".join(f"{json.dumps(record)}\n" for record in records)
 
