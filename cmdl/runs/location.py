@@ -1,6 +1,5 @@
 """A file or a folder, on a local disk or behind an fsspec URL."""
 
-import errno
 import glob
 import os
 import posixpath
@@ -23,7 +22,6 @@ Address: TypeAlias = str | os.PathLike[str]
 
 _URL = re.compile(r"(?:\w+::)*[A-Za-z][\w+.-]+://")
 _CREDENTIALS = re.compile(r"(?<=://)[^/:@]*:[^/]*@|\?\w+=.*")
-_CANNOT_RENAME = (errno.ENOSYS, errno.ENOTSUP, errno.EPERM, errno.EACCES, errno.EXDEV, errno.EINVAL)
 
 
 class Location(ABC):
@@ -137,10 +135,8 @@ class LocalLocation(Location):
             _write_file(draft, data, durable)
             try:
                 draft.replace(self.path)
-            except OSError as error:
-                if error.errno not in _CANNOT_RENAME:
-                    raise
-                _write_file(self.path, data, durable)  # a mounted bucket shows it once it is closed
+            except OSError:  # a mounted bucket cannot rename, but shows a file once it is closed
+                _write_file(self.path, data, durable)
         finally:
             with suppress(OSError):
                 draft.unlink()

@@ -1,44 +1,63 @@
-import copy
-import json
-import os
-import shutil
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
+import dataclasses
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.metrics import f1_score
 
-import cmdl
-from cmdl import CmdlError, CmdlWarning, ConfusionMatrix, Run
-from tests.helpers import ROOT, classified
-
-FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
-
-
-def of_size(total):
-    return ConfusionMatrix.from_counts([[total, 0], [0, 0]])
+from cmdl import CmdlError, ConfusionMatrix, MultilabelConfusionMatrix, Run
+from tests.helpers import classified
+from tests.runs.filling import filled, of_size, totals
 
 
-def filled(*totals, run=None):
-    run = Run("log") if run is None else run
-    for total in totals:
-        run.record("val", of_size(total))
+def with_errors(*errors):
+    run = Run()
+    for count in errors:
+        run.record("val", ConfusionMatrix.from_counts([[10, count], [0, 10]]))
     return run
 
 
-def totals(path="log"):
-    return [matrix.total for matrix in Run.load(path)["val"]]
+def kept(truth, predicted, classes=3, **columns):
+    cm = ConfusionMatrix(classes, keep_predictions=True)
+    cm.update(truth, predicted, **columns)
+    return cm
+
+
+def run_of(*matrices):
+    run = Run()
+    for matrix in matrices:
+        run.record("val", matrix)
+    return run
 
 
 def test_in_memory_it_writes_nothing_and_copies():
     run, cm = Run(), of_size(1)
     run.record("val", cm)
     cm.update([0], [0])
-    assert (run["val"][-1].total, list(run), list(Path().iterdir())) == (1, ["val"], [])
+    assert (totals(run), list(run), list(Path().iterdir())) == ([1], ["val"], [])
     with pytest.raises(KeyError, match="'val'"):
         run["test"]
+
+
+def test_nothing_that_a_run_hands_out_changes_it():
+    run = filled(1, 2, run=Run(params={"layers": [1, 2]}))
+    run["val"][-1].reset()
+    run["val"].clear()
+    run.records().clear()
+    run.find().matrix.update([0], [0])
+    run.params["layers"].append(3)
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        run.find().epoch = 7
+    assert (totals(run), run.params) == ([1, 2], {"layers": [1, 2]})
+
+
+def test_writing_into_kept_predictions_leaves_the_run_alone():
+    run = run_of(kept([0, 1], [0, 2], ids=[5, 6]))
+    predictions = run["val"][-1].predictions
+    predictions.truth[:] = predictions.ids[:] = 0
+    assert run.mistakes().ids.tolist() == [6]
+    assert run.mistakes().truth.tolist() == [1]
 
 
 def test_everything_comes_back():
@@ -46,159 +65,116 @@ def test_everything_comes_back():
     options = {"top_k": 2, "curves": True, "from_logits": True, "keep_predictions": True}
     cm = ConfusionMatrix(["a", "ü", "c"], ignore_index="a", costs=1 - np.eye(3), **options)
     cm.update(truth, logits, np.linspace(1, 2, 50), ids=[f"s{at}" for at in range(50)])
-    run = Run("log")
+    before = datetime.now(UTC)
+    run = Run("log", params={"lr": 0.1}, framework="jax")
     run.record("val", cm, epoch=3, step=70)
-    record = Run.load("log").find()
-    assert record == ("val", 3, 70, cm)
+
+    loaded = Run.load("log")
+    record = loaded.find()
+    assert (record.split, record.epoch, record.step, record.matrix) == ("val", 3, 70, cm)
     assert record.matrix.report().to_json() == cm.report().to_json()
     assert repr(record.matrix.predictions) == repr(cm.predictions)
+    assert (loaded.params, loaded.framework, loaded.id) == ({"lr": 0.1}, "jax", run.id)
+    assert before <= loaded.started <= loaded.ended == run.ended <= datetime.now(UTC)
     names = sorted(path.name for path in (run.path / "val").iterdir())
     assert names == [f"epoch-0003.{kind}" for kind in ("curves.png", "npz", "png", "txt")]
 
 
-def test_format_1_always_opens():
-    run = Run.load(FORMAT_1)
-    first, second = run["val"]
-    assert first.counts.tolist() == [[50, 10], [5, 100]]
-    assert (second.classes, second.unanswered.tolist()) == (["no", "yes"], [1, 0])
-    assert second.predictions.ids.tolist() == list("abcde")
-    assert second.curves.at(0.3).counts.tolist() == [[1, 1], [0, 2]]
-    assert [second.score(n) for n in ("roc_auc", "top_1_accuracy", "cost")] == pytest.approx(
-        [0.5, 0.4, 1.4]
-    )
-    assert run["tags/all"][0].counts.tolist() == [[[0, 1.5], [0, 0.5]], [[0, 0], [0, 2]]]
-    assert run["tags/all"][0].exact_match == 0.25
-
-
 def test_choosing_an_epoch():
-    run = Run()
-    for errors in 5, 1, 3:
-        run.record("val", ConfusionMatrix.from_counts([[10, errors], [0, 10]]))
+    run = with_errors(5, 1, 3)
     choices = "last", "best", "best:macro_f1", "best:error_rate", 0, -1
     assert [run.find(epoch=each).epoch for each in choices] == [2, 1, 1, 1, 0, 2]
     with pytest.raises(CmdlError, match="no epoch 7"):
         run.find(epoch=7)
 
 
-def test_any_split_name_stays_inside_the_folder():
-    names = ["../up", "a/b", "a b", "Val", "val", "", "päivä"]
-    run = Run("deep/log")
-    for name in names:
-        run.record(name, of_size(1))
-    assert list(Run.load("deep/log")) == names
-    assert {path.parent.parent for path in Path.cwd().rglob("*.npz")} == {run.path}
-
-
-def test_starting_afresh_keeps_the_earlier_run_apart():
-    filled(1, 2, 3)
-    filled(7)
-    assert (totals(), totals("log/run-001")) == ([7], [1, 2, 3])
-
-
-def test_resuming_continues_the_history():
-    filled(1, 2, 3)
-    Run("log").record("test", of_size(5))
-    run = filled(9, run=Run.resume("log", 2))
-    assert (totals(), totals("log/run-001")) == ([1, 2, 9], [1, 2, 3])
-    assert len(list(run.path.glob("val/*.png"))) == 3
-
-
-def test_writers_cannot_mix():
-    with ThreadPoolExecutor(4) as pool:
-        runs = list(pool.map(lambda total: filled(total, total), [1, 2, 3, 4]))
-    twin = filled(8, run=copy.deepcopy(runs[0]))
-    filled(9, run=runs[0])
-    assert [totals(run.path) for run in [*runs, twin]] == [
-        [1, 1, 9],
-        [2, 2],
-        [3, 3],
-        [4, 4],
-        [1, 1, 8],
-    ]
-
-
-def test_a_kill_at_any_moment_loses_no_finished_epoch():
-    """A forked writer dies at its first file operation, the next at its second, and so on."""
-    code = """
-import itertools, os, sys, cmdl
-from cmdl.runs.record import Renderings
-Renderings.pictures = {"heatmap": b"quick"}
-cm = cmdl.ConfusionMatrix.from_counts([[1]])
-for moment in itertools.count():
-    if os.fork() == 0:
-        calls = itertools.count()
-        def die(frame, event, function):
-            on_files = getattr(function, "__name__", "") in ("write", "replace", "rename", "mkdir")
-            if event == "c_call" and on_files and next(calls) == 3 * moment:
-                os.kill(os.getpid(), 9)
-        run = cmdl.Run(f"log{moment}")
-        for epoch in range(2):
-            sys.setprofile(die)
-            run.record("val", cm)
-            sys.setprofile(None)
-            print(moment, epoch + 1, flush=True)
-        os._exit(0)
-    if os.wait()[1] == 0:
-        break
-"""
-    lines = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
-    finished = dict(map(int, line.split()) for line in lines)
-    assert max(finished) > 20
-    for moment in range(max(finished) + 1):
-        opened = len(totals(f"log{moment}")) if any(Path(f"log{moment}").glob("run-*")) else 0
-        assert opened - finished.get(moment, 0) in (0, 1)
-
-
-def test_a_full_disk_is_survived_and_caught_up(monkeypatch):
-    def full(descriptor):
-        raise OSError(28, "No space left on device")
-
-    run = filled(1)
-    with monkeypatch.context() as patch:
-        patch.setattr(os, "fsync", full)
-        with pytest.warns(CmdlWarning, match="No space left"):
-            filled(2, run=run)
-    assert (totals(), len(run["val"])) == ([1], 2)
-    filled(3, run=run)
-    assert totals() == [1, 2, 3]
-
-
-def test_a_failing_plot_is_survived(monkeypatch):
-    monkeypatch.setattr(ConfusionMatrix, "plot", lambda *args, **options: 1 / 0)
-    with pytest.warns(CmdlWarning, match="pictures.*ZeroDivisionError"):
-        run = filled(1)
-    assert totals() == [1]
-    assert (run.path / "val/epoch-0000.txt").exists()
+def test_no_epoch_is_best_by_a_score_that_none_has():
+    with pytest.raises(CmdlError, match="undefined in every epoch"):
+        filled(1, 2, run=Run()).find(epoch="best:recall")
 
 
 @pytest.mark.parametrize(
-    "damage",
-    [lambda data: data[:200], lambda data: b"", lambda data: data[:90] + b"?" * 9 + data[99:]],
+    "arguments", [{"epoch": "two"}, {"step": float("nan")}, {"epoch": 2**70}, {"scores": "acuracy"}]
 )
-@pytest.mark.parametrize("name", ["run.json", "val/epoch-0001.npz"])
-def test_damage_names_the_file(damage, name):
-    file = Path(shutil.copytree(FORMAT_1, "log"), "run-001", name)
-    file.write_bytes(damage(file.read_bytes()[:-1]))
-    with pytest.raises(CmdlError, match=f"{name} is .*damaged"):
-        Run.load("log")
+def test_a_bad_record_leaves_the_run_as_it_was(arguments):
+    run = Run("log")
+    with pytest.raises(CmdlError):
+        run.record("val", of_size(1), **arguments)
+    assert (len(run), run.path) == (0, None)
 
 
-def test_a_pickle_is_never_loaded():
-    np.savez(filled(1).path / "val/epoch-0000.npz", meta=np.array([print], object))
-    with pytest.raises(CmdlError, match="allow_pickle"):
-        Run.load("log")
+def test_the_frame_has_a_row_for_each_record():
+    run = Run()
+    expected = []
+    for epoch in range(2):
+        truth, logits = classified(60, 3, seed=epoch)
+        run.record("val", ConfusionMatrix.from_predictions(truth, logits), step=10 * epoch)
+        expected.append(f1_score(truth, logits.argmax(1), average="macro"))
+    run.record("tags", MultilabelConfusionMatrix.from_predictions([[0, 1]], [[1, 1]]))
+
+    frame = run.to_frame()
+    assert list(frame.columns[:5]) == ["split", "epoch", "step", "time", "accuracy"]
+    assert frame.macro_f1[:2].tolist() == pytest.approx(expected)
+    assert frame.step.isna().tolist() == [False, False, True]
+    assert run.to_frame("hamming_loss").hamming_loss.tolist()[2] == 0.5
+    assert Run().to_frame().shape == (0, 4)
+    with pytest.raises(CmdlError, match="macro_f1"):
+        run.to_frame("macro_f")
 
 
-def test_a_newer_format_is_refused():
-    (filled(1).path / "run.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(CmdlError, match=r"run.json is of format 2.*upgrade"):
-        cmdl.Run.load("log")
+def test_the_plot_has_a_panel_for_each_score_and_a_line_for_each_split():
+    run = filled(1, 1, run=with_errors(5, 0), split="train")
+    accuracy, _ = [ax for ax in run.plot().axes if ax.get_visible()]
+    assert [list(line.get_ydata()) for line in accuracy.lines] == [[0.8, 1], [1, 1]]
+    (only,) = run.plot("error_rate", splits="val").axes
+    assert [list(line.get_ydata()) for line in only.lines] == [pytest.approx([0.2, 0])]
 
 
-def test_resuming_a_numbered_folder_and_losing_it():
-    filled(1, 2)
-    run = filled(9, run=Run.resume("log/run-001", 5))
-    assert [record.epoch for record in Run.load("log").records()] == [0, 1, 5]
-    shutil.rmtree("log")
-    filled(4, run=run)
-    assert totals() == [1, 2, 9, 4]
+def test_samples_wrong_in_every_epoch():
+    truth = [0, 1, 2, 0]
+    run = run_of(kept(truth, [1, 1, 0, 1]), kept(truth, [2, 0, 0, 0]), kept(truth, [1, 0, 1, 1]))
+    assert sorted(run.always_wrong().index.tolist()) == [0, 2]
+
+
+def test_samples_are_followed_by_id_and_classes_by_name():
+    first = kept(list("abc"), list("bbb"), list("cab"), ids=["x", "y", "z"])
+    second = kept(list("cab"), list("caa"), list("abc"), ids=["z", "x", "y"])
+    assert run_of(second).always_wrong(seeds=[run_of(first)]).ids.tolist() == ["x"]
+
+
+def test_seeds_count_with_their_last_epochs():
+    truth = [0, 1, 2]
+    first = run_of(kept(truth, truth), kept(truth, [1, 2, 2]))
+    second = run_of(kept(truth, truth), kept(truth, [0, 2, 1]))
+    assert first.always_wrong(seeds=[second]).index.tolist() == [1]
+    assert len(first.always_wrong()) == 0
+
+
+def test_multilabel_samples_wrong_in_every_epoch():
+    run = Run()
+    for predicted in [[1, 1], [0, 0], [1, 1]], [[0, 0], [1, 0], [1, 1]]:
+        cm = MultilabelConfusionMatrix(2, keep_predictions=True)
+        cm.update([[0, 1], [1, 0], [1, 1]], predicted)
+        run.record("val", cm)
+    assert run.always_wrong().index.tolist() == [0]
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"),
+    [
+        (lambda: kept([1, 0], [0, 1]), "same truth"),
+        (lambda: kept([0], [1]), "same samples"),
+        (lambda: of_size(2), "keep_predictions"),
+    ],
+)
+def test_samples_that_cannot_be_followed_are_refused(other, cause):
+    with pytest.raises(CmdlError, match=cause):
+        run_of(other(), kept([0, 1], [1, 0])).always_wrong()
+
+
+def test_shuffled_samples_are_not_followed_by_position():
+    result = kept([0, 0], [1, 0]).result
+    inputs = dataclasses.replace(result.inputs, is_shuffled=True)
+    shuffled = ConfusionMatrix.holding(dataclasses.replace(result, inputs=inputs))
+    with pytest.raises(CmdlError, match="shuffled.*ids="):
+        run_of(shuffled, shuffled).always_wrong()

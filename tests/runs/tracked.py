@@ -33,7 +33,7 @@ def from_mlflow(run_id):
     )
 
 
-def from_wandb(run):
+def wandb_rows(run):
     """An offline run is a log of protocol buffers, each behind seven bytes of framing."""
     import wandb
     from wandb.proto.wandb_internal_pb2 import Record
@@ -51,6 +51,12 @@ def from_wandb(run):
         if kind in (1, 4):  # a whole record, or the last part of one
             items, pending = Record.FromString(pending).history.item, b""
             rows.append({i.key or ".".join(i.nested_key): json.loads(i.value_json) for i in items})
+    return rows
+
+
+def from_wandb(run):
+    files = Path(run.dir)
+    rows = wandb_rows(run)
 
     def column(key):
         return [row[key] for row in rows if key in row]
