@@ -19,6 +19,11 @@ def refuse_above(limit: int, amount: int, what: str, fix: str) -> None:
         raise CmdlError(f"{amount:,} {what} are over the limit of {limit:,}. {fix}")
 
 
+def check_slices(count: int) -> None:
+    fix = "Slice by a column with fewer values. For ids, pass clusters= instead."
+    refuse_above(SLICES, count, "different slices", fix)
+
+
 def check_kept(count: int) -> None:
     fix = "Turn keep_predictions off: the counts do not need it."
     refuse_above(KEPT_PREDICTIONS, count, "kept predictions", fix)

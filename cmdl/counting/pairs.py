@@ -38,8 +38,8 @@ class PairCounter:
 
     def __init__(self, spec: Spec) -> None:
         self._shape = (spec.size + 1, spec.size + 1)
-        # One label that is no class may stand in the last row: it is there to be left out.
-        self._extra = next((label for label in spec.ignore if not 0 <= label < spec.size), None)
+        # The last row may hold one ignored label. If there is none, 0 lets no label stand there.
+        self._extra = next((label for label in spec.ignore if not 0 <= label < spec.size), 0)
         self._is_useful = spec.task.is_square and not (spec.needs_scores or spec.tags)
         self._is_useful &= flat.may_be_dense(spec, "matrix")
         self._tables: list[Indices] = []  # one in all, or one for each input
@@ -81,17 +81,15 @@ class PairCounter:
     def _add_each(
         self, adder: PairAdder, tables: list[Indices], truths: Values, preds: Values, step: int
     ) -> int:
-        extra = np.iinfo(np.int64).min if self._extra is None else self._extra
         parts = zip(tables, truths, preds, strict=True)
-        return sum(adder(table, truth, pred, extra, step) for table, truth, pred in parts)
+        return sum(adder(table, truth, pred, self._extra, step) for table, truth, pred in parts)
 
     def take(self) -> Pairs:
         tables, inputs = self._tables, self._inputs
         self._tables, self._inputs = [], []
         cells = Table.from_dense(np.stack(tables) if inputs else tables[0][None])
         owners, truth, pred = cells.coordinates
-        if self._extra is not None:
-            truth = np.where(truth == self._shape[0] - 1, self._extra, truth)
+        truth = np.where(truth == self._shape[0] - 1, self._extra, truth)
         if not inputs:
             return Pairs(Batch(truth, pred), cells.values, None, None)
         lengths = np.bincount(owners, minlength=len(tables))
@@ -121,7 +119,7 @@ def add_pairs(table: Indices, truth: Values, pred: Values, extra: int, step: int
     """Add `step` to the cell of each pair, a run of equal pairs at a time.
 
     Labels that have no row or column of their own go to the last. Returns a count that is zero
-    only if all of those stand beside the true label `extra`.
+    only if the true label of all such pairs is `extra`, which is itself no class.
     """
     starts = _run_starts(truth, pred)
     lengths = np.diff(starts, append=len(truth))
@@ -132,7 +130,7 @@ def add_pairs(table: Indices, truth: Values, pred: Values, extra: int, step: int
         for labels in (true_labels, pred[starts].astype(np.int64))
     )
     np.add.at(table.reshape(-1), rows * (classes + 1) + columns, lengths * step)
-    is_stray = (np.maximum(rows, columns) == classes) & (true_labels != extra)
+    is_stray = np.where(rows == classes, true_labels != extra, columns == classes)
     return int(np.count_nonzero(is_stray))
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cmdl.common import limits
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name, listing, plain_name
 from cmdl.counting.recounting import recountable, tables_by
@@ -31,6 +32,7 @@ def split_by(result: Result, names: Sequence[str]) -> dict[SliceKey, Result]:
     assert described is not None
     columns = [described.slices[name] for name in names]
     examples, slice_of_row = factorize_rows(columns, len(described))
+    limits.check_slices(len(examples))
     ends = np.cumsum(np.bincount(slice_of_row, minlength=len(examples)))
     rows_by_slice = np.split(np.argsort(slice_of_row, kind="stable"), ends[:-1])
 

@@ -96,15 +96,20 @@ class Tally:
         """
         self._locate_pairs()  # their inputs came first
         self.add(additions)
+        if not self._follows(inputs):
+            return
         if self._ledger is None:
             self._ledger = Ledger(self.spec)
         self._ledger.add(additions, kept, inputs, lengths)
 
+    def _follows(self, inputs: Inputs | None) -> bool:
+        return self.spec.follows_inputs or bool(_columns_of(inputs))
+
     def add_pairs(self, layout: Layout, batch: Batch, inputs: Inputs | None) -> bool:
-        """Take a large batch of labels by its distinct pairs, if that is quicker and none is bad."""
+        """Take a large batch of labels by its pairs, if that is quicker and none is bad."""
         if self._pairs is None:
             self._pairs = PairCounter(self.spec)
-        if not self._pairs.add(layout, batch, inputs):
+        if not self._pairs.add(layout, batch, inputs if self._follows(inputs) else None):
             return False
         if layout.grouped:
             self.note(Note.GROUPED)

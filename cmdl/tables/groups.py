@@ -7,7 +7,6 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from cmdl.common import limits
 from cmdl.common.names import plain_name
 from cmdl.tables.arrays import Indices, Values, factorize, factorize_rows
 from cmdl.tables.inputs import check_same_columns, join_values, slice_column
@@ -75,9 +74,6 @@ def number_groups(
 ) -> tuple[Groups, Indices]:
     """The groups that some rows fall into, as yet without tables, and each row's group."""
     examples, slice_of_row = factorize_rows(list(slices.values()), len(buckets))
-    fix = "Slice by a column with fewer values. For ids, pass clusters= instead."
-    limits.refuse_above(limits.SLICES, len(examples), "different slices", fix)
-
     distinct, group_of_row = factorize(slice_of_row * BUCKETS + buckets)
     slice_of_group, bucket_of_group = np.divmod(distinct, BUCKETS)
     values = {name: column[examples[slice_of_group]] for name, column in slices.items()}

@@ -1,7 +1,7 @@
 """The options that every interface shares, described once and checked once."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from numbers import Integral
 from typing import Literal, TypedDict
@@ -94,7 +94,7 @@ def make_spec(
     _check_keywords(options)
     names = class_names(classes)
     task: Task = MULTILABEL if multilabel else SINGLE_LABEL
-    ignore, ignore_names = _ignored(options, names, by_name and task.is_square)
+    ignore, ignore_names = _ignored(options, names, task, by_name)
     class_axis = options.get("class_axis")
     spec = Spec(
         classes=names,
@@ -156,20 +156,45 @@ def _for_entities(spec: Spec, options: Options) -> Spec:
 
 
 def _ignored(
-    options: Options, names: tuple[Name, ...], by_name: bool
+    options: Options, names: tuple[Name, ...], task: Task, by_name: bool
 ) -> tuple[tuple[int, ...], tuple[Name, ...]]:
     """The ignored labels as positions, and the ignored names that are not classes."""
+    labels = [plain_name(label) for label in several(options.get("ignore_index"))]
+    if not labels:
+        return (), ()
+    if not task.is_square:
+        if any(isinstance(label, str) for label in labels):
+            raise CmdlError(
+                "In multilabel, ignore_index is a number that marks single entries of the truth, "
+                "such as -1. To leave a label out of the averages, pass background=."
+            )
+        return tuple(sorted(set(map(int, labels)))), ()
+
+    integers_are_names = by_name and is_renumbered(names)
+    known = class_positions(names)
     positions = set()
     other_names = []
-    for label in map(plain_name, several(options.get("ignore_index"))):
-        if isinstance(label, int) and not (by_name and is_renumbered(names)):
-            positions.add(int(label))
-        elif by_name and label not in class_positions(names):
+    for label in labels:
+        is_position = isinstance(label, int) and not integers_are_names
+        if by_name and not is_position and str(label) not in known:
             positions.add(IGNORED_NAME)
             other_names.append(label)
+        elif is_position and not _may_mean_a_name(int(label), names, known, by_name):
+            positions.add(int(label))
         else:
             positions.add(find_class(names, label))
     return tuple(sorted(positions)), tuple(other_names)
+
+
+def _may_mean_a_name(
+    label: int, names: tuple[Name, ...], known: Container[Name], by_name: bool
+) -> bool:
+    """Whether a class is spelled like this number, as when folders are named "1" and "10"."""
+    if str(label) not in known:
+        return False
+    if 0 <= label < len(names):
+        return isinstance(names[label], str)
+    return by_name
 
 
 def _from_logits(options: Options) -> bool | None:

@@ -60,7 +60,7 @@ def test_labels(classes, shape, run_length, padding, ignores_a_class, seed):
 
 
 @pytest.mark.parametrize("side", [0, 1], ids=["truth", "predictions"])
-@pytest.mark.parametrize("value", [5, -1, 2**40])
+@pytest.mark.parametrize("value", [5, -1, 2**40, -(2**63)])
 def test_a_stray_label_raises_and_changes_nothing(side, value):
     good = masks(5, (60_000,), 100)
     bad = [labels.copy() for labels in good]

@@ -11,6 +11,7 @@ import torch
 
 import cmdl
 from cmdl import CmdlError, ConfusionMatrix
+from cmdl.statistics.registry import score_names
 from tests.helpers import classified, oracle
 
 PETS = ConfusionMatrix.from_counts([[5, 1, 0], [2, 6, 1], [0, 3, 7]], ["cat", "dog", "fox"])
@@ -143,7 +144,7 @@ def test_a_mistyped_option():
 def test_an_empty_matrix_has_no_scores():
     cm = ConfusionMatrix(2)
     cm.update([], [])
-    assert np.isnan([cm.score(name) for name in cm.scoring.names()]).all()
+    assert np.isnan([cm.score(name) for name in score_names(cm.result.spec)]).all()
     assert "No samples" in str(cm.report())
 
 

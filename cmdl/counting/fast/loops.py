@@ -44,7 +44,7 @@ def _add_pair(table: Indices, true: int, predicted: int, extra: int, amount: int
     row = min(np.uint64(np.int64(true)), classes)  # a negative label turns huge
     column = min(np.uint64(np.int64(predicted)), classes)
     table[row, column] += amount
-    return (max(row, column) == classes) & (np.int64(true) != extra)
+    return np.int64(true) != extra if row == classes else column == classes
 
 
 @numba.njit(nogil=True, cache=True)
