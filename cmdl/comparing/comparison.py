@@ -1,195 +1,259 @@
 """`compare`, and what it returns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
-import numpy as np
-
-from cmdl.common.names import Name
-from cmdl.comparing import verdict
-from cmdl.comparing.sides import Side, line_up
-from cmdl.comparing.sources import LONE_SPLIT, Group, Source, open_group
 from cmdl.common.errors import CmdlError
+from cmdl.comparing import findings, tabulation
+from cmdl.comparing.evidence import Evidence
+from cmdl.comparing.lineup import Request
+from cmdl.comparing.matching import Changes
+from cmdl.comparing.sides import Side
+from cmdl.comparing.slices import SliceDifference, compare_slices, slice_columns
+from cmdl.comparing.sources import Group, Sources, open_group
+from cmdl.comparing.standings import Standings
 from cmdl.matrices.predictions import Predictions
-from cmdl.rendering.document import Block, Bullets, Document, Printable, json_ready
-from cmdl.runs.run import Epoch
-from cmdl.statistics.rates import lower_is_better
-from cmdl.statistics.scores import headline_scores, needs_option, optional_scores
+from cmdl.rendering.document import Block, Bullets, Document, json_ready
+from cmdl.rendering.style import HeatmapStyle
+from cmdl.runs.history import Epoch
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from pandas import DataFrame
 
-    from cmdl.comparing.evidence import Evidence
     from cmdl.rendering.page import Page
 
-_MOST_PRINTED_CLASSES = 30
+_MOST_PRINTED_ROWS = 30
 
 
 def compare(
-    a: Source | Sequence[Source],
-    b: Source | Sequence[Source],
-    *others: Source | Sequence[Source],
+    a: Sources,
+    b: Sources,
+    *others: Sources,
     split: str | None = None,
     epoch: Epoch = "last",
-    score: str = "accuracy",
+    score: str | None = None,
     names: Sequence[str] | None = None,
+    by: str | Sequence[str] | None = None,
+    folds: bool | int | None = None,
+    choose_on: str | None = None,
     seed: int = 0,
 ) -> "Comparison":
-    """Compare runs, run folders, matrices or predictions files. Differences are b minus a.
+    """Say whether one model or recipe is really better than another, and where.
 
-    A side that is a list, or a folder of runs, is taken as several seeds of one recipe. The
-    verdict is on `score`. `epoch` is a number, "last", "best" by that score, or "best:<score>".
+    The strongest test that holds is chosen from what the runs kept. It allows for seeds, folds,
+    clusters and weights, and pairs the samples if it can. Classes are matched by name, and
+    differences are `b` minus `a`.
+
+    Args:
+        a: A run, a run folder, a matrix or a predictions file. A list, a pattern or a folder of
+            runs is several seeds of one recipe, or the folds of its cross-validation.
+        b: The same, for the second side.
+        *others: More sides. Each side is then tested against the best.
+        split: The split to compare. By default validation, or else one that all runs have.
+        epoch: A number, "last", "best" by `score`, or "best:" and another score's name.
+        score: The score that the verdict is on. By default accuracy, or micro F1 for entities.
+        names: What to call the sides. By default their paths, or the params that differ.
+        by: The slice columns in which to compare two sides. By default, all that they share.
+        folds: Whether a side's runs are folds, which their ids otherwise tell. Give the k of a
+            repeated k-fold cross-validation, True for one round of it, or False for seeds.
+        choose_on: The split on which the best epoch is chosen. By default it is the compared
+            one, and the test is then made stricter to allow for the choice.
+        seed: Seeds the dealing of samples into the groups of the jackknife.
+
+    Returns:
+        The comparison. Print it, or read its `winner` and `p`.
+
+    Raises:
+        CmdlError: If the sides have no split in common, other classes or no such score.
+
+    Example:
+        >>> import cmdl
+        >>> old = cmdl.ConfusionMatrix.from_counts([[400, 100], [90, 410]])
+        >>> new = cmdl.ConfusionMatrix.from_counts([[450, 50], [60, 440]])
+        >>> cmdl.compare(old, new, names=["old", "new"]).verdict
+        'new beats old on accuracy: 0.8900 against 0.8100, p = 6.6e-07.'
     """
     groups = [open_group(source) for source in (a, b, *others)]
-    if names is not None:
-        if len(names) != len(groups):
-            raise CmdlError(f"There are {len(names)} names for {len(groups)} sides.")
-        groups = [Group(name, group.runs) for name, group in zip(names, groups, strict=True)]
-    return Comparison(groups, split, epoch, score, seed)
+    return Comparison(groups, Request(split, epoch, score, names, folds, choose_on, seed), by)
 
 
-class Comparison(Printable):
-    """Print it, `plot()` it, save its `page()`, or convert it like a report."""
+class Comparison(Standings):
+    """Two or more sides, compared. `cmdl.compare` makes one.
+
+    Print it, `plot()` it, save its `page()`, or convert it like a report.
+    """
 
     def __init__(
-        self, groups: Sequence[Group], split: str | None, epoch: Epoch, score: str, seed: int = 0
+        self, groups: Sequence[Group], request: Request, by: str | Sequence[str] | None = None
     ) -> None:
-        self.sides = line_up(groups, split, f"best:{score}" if epoch == "best" else epoch)
-        self.score, self._seed = score, seed
-        records = [record for side in self.sides for record in side.records]
-        self.split = next((r.split for r in records if r.split != LONE_SPLIT), LONE_SPLIT)
-        self.classes: list[Name] = self.sides[0].pooled.classes
-        plain = [n for n in headline_scores(self.sides[0].pooled.spec) if not needs_option(n)]
-        offered = [optional_scores(record.matrix.spec) for record in records]
-        in_all = [name for name in offered[0] if all(name in each for each in offered)]
-        if not all(
-            np.array_equal(r.matrix.spec.costs, records[0].matrix.spec.costs) for r in records
-        ):
-            if score == "cost":
-                raise CmdlError("The runs have different costs=, so their costs do not compare.")
-            in_all = [name for name in in_all if name != "cost"]
-        self.score_names = list(dict.fromkeys([score, *plain, *in_all]))
-        sign = 1 if lower_is_better(score) else -1
-        merits = [sign * side.values(score).mean() for side in self.sides]
-        self.ranking = [self.sides[at] for at in np.argsort(merits, kind="stable")]
+        super().__init__(groups, request)
+        self._by = by
+        self._slice_columns = slice_columns(self.sides, by)
 
-    def _weigh(self, a: Side, b: Side) -> "Evidence":
-        from cmdl.comparing.evidence import weigh
+    def on_split(self, split: str) -> "Comparison":
+        """The same sides on another split.
 
-        others = self.score_names if len(self.sides) == 2 else []
-        return weigh(a, b, self.score, others, self._seed)
+        Raises:
+            CmdlError: If a run lacks that split, or the epoch or score that was asked for.
+        """
+        return Comparison(self._groups, replace(self._request, split=split), self._by)
 
     @cached_property
-    def evidence(self) -> "Evidence":
-        """On the two sides or, among more, on the best two."""
-        return self._weigh(*self.sides if len(self.sides) == 2 else self.ranking[1::-1])
+    def evidence(self) -> Evidence:
+        """The tests of the second side minus the first or, among more, of the best two."""
+        if len(self.sides) > 2:
+            return self.evidence_against_best[self.ranking[1]]
+        first, second = self.sides
+        return Evidence(first, second, self.score_names, self._request.seed)
 
     @cached_property
-    def p_against_best(self) -> dict[Side, float]:
-        """Corrected for every pair, since any run could have come out best (Bonferroni)."""
-        best, *rest = self.ranking
-        pairs = len(self.sides) * (len(self.sides) - 1) / 2
-        found = [self.evidence, *(self._weigh(side, best) for side in rest[1:])]
-        return {s: float(np.minimum(e.p * pairs, 1)) for s, e in zip(rest, found, strict=True)}
-
-    @property
-    def p(self) -> float:
-        """The p-value behind the verdict. It is NaN if no test applies."""
-        return self.p_against_best[self.ranking[1]]
-
-    @property
-    def winner(self) -> str | None:
-        return self.ranking[0].name if self.p < verdict.SIGNIFICANT else None
-
-    @property
-    def verdict(self) -> str:
-        return verdict.verdict(self)
+    def evidence_against_best(self) -> dict[Side, Evidence]:
+        """For each other side, the uncorrected tests of its difference from the best."""
+        if len(self.sides) > 2:
+            return super().evidence_against_best
+        return {self.ranking[1]: self.evidence}
 
     @property
     def findings(self) -> list[str]:
-        return verdict.findings(self)
+        """How the sides were tested, where they differ, and what would settle the rest."""
+        found = super().findings
+        if len(self.sides) == 2:
+            first, second = self.sides
+            found += findings.changed_samples(first, second, self.evidence)
+            found += findings.class_claims(first, second, self.evidence)
+            found += findings.slice_claims(self, self.slices)
+        return found
 
     @property
     def paired(self) -> bool:
+        """Whether these are two runs that were scored on the same inputs."""
         return len(self.sides) == 2 and self.evidence.design == "paired"
 
     @property
     def mcnemar_p(self) -> float | None:
+        """McNemar's exact p for accuracy, for two runs on the same plain, independent samples."""
         return self.evidence.mcnemar_p if self.paired else None
 
     @property
+    def changes(self) -> Changes | None:
+        """The two runs sample by sample, if both kept the same samples."""
+        return self.evidence.changes if self.paired else None
+
+    @property
     def fixed(self) -> Predictions:
-        """The samples that only b got right, with a's wrong answers."""
-        return self._pairs.a[self._pairs.fixed].mistakes()
+        """The samples that only the second side got right, with the first side's wrong answers.
+
+        Raises:
+            CmdlError: Unless these are two runs that kept the same samples.
+        """
+        changes = self._required_changes()
+        predictions = Predictions.of(changes.first)
+        return predictions[changes.fixed[predictions.rows]].mistakes()
 
     @property
     def broken(self) -> Predictions:
-        """The samples that only a got right, with b's wrong answers."""
-        return self._pairs.b[self._pairs.broken].mistakes()
+        """The samples that only the first side got right, with the second side's wrong answers.
 
-    @property
-    def _pairs(self) -> Any:
-        if not self.paired:
-            raise CmdlError(f"That needs one run against one, paired. {self.evidence.method}")
-        return self.evidence.pairs
+        Raises:
+            CmdlError: Unless these are two runs that kept the same samples.
+        """
+        changes = self._required_changes()
+        predictions = Predictions.of(changes.second)
+        return predictions[changes.broken[predictions.rows]].mistakes()
+
+    def _required_changes(self) -> Changes:
+        if self.changes is None:
+            raise CmdlError(
+                "That needs one run against one, with keep_predictions=True on the same samples. "
+                + self.evidence.method
+            )
+        return self.changes
+
+    @cached_property
+    def slices(self) -> list[SliceDifference]:
+        """Two sides' score in each slice, with a test of the difference."""
+        if len(self.sides) > 2 or not self._slice_columns:
+            return []
+        first, second = self.sides
+        return compare_slices(first, second, self._slice_columns, self.score, self._request.seed)
 
     def difference(self, score: str) -> float:
-        """The last side's score minus the first's."""
-        return float(self.sides[-1].values(score).mean() - self.sides[0].values(score).mean())
+        """The last side's score minus the first's.
+
+        Args:
+            score: Any score's name.
+        """
+        return self.sides[-1].value(score) - self.sides[0].value(score)
 
     def document(self) -> Document:
-        blocks: list[Block] = [self.verdict, Bullets(self.findings), verdict.score_table(self)]
-        if len(self.sides) == 2:
-            blocks += verdict.class_table(self, _MOST_PRINTED_CLASSES) + verdict.epoch_table(self)
+        """The verdict, the findings, and the tables by score, slice, class and epoch."""
+        blocks: list[Block] = [self.verdict, Bullets(self.findings), tabulation.score_table(self)]
+        blocks += tabulation.slice_table(self, _MOST_PRINTED_ROWS)
+        blocks += tabulation.class_table(self, _MOST_PRINTED_ROWS)
+        blocks += tabulation.epoch_table(self)
         return Document(blocks)
 
     def to_dict(self) -> dict[str, Any]:
-        evidence, two = self.evidence, len(self.sides) == 2
-        result: dict[str, Any] = {
-            "verdict": self.verdict,
-            "winner": self.winner,
-            "score": self.score,
-            "p": self.p,
-            "design": evidence.design,
-            "paired": self.paired,
-            "findings": self.findings,
-            "split": self.split,
-            "classes": self.classes,
-            "runs": [self._describe(side) for side in self.sides],
-        }
-        if two:
-            result["differences"] = {name: self.difference(name) for name in self.score_names}
-            result["intervals"] = evidence.intervals
-            result["class_p"] = evidence.class_p.tolist()
+        """Everything that is printed, as plain values, with None for what is undefined."""
+        found = self._summary()
+        found["design"] = self.evidence.design
+        found["paired"] = self.paired
+        found["runs"] = [self._describe(side) for side in self.sides]
+        if len(self.sides) == 2:
+            found["differences"] = {name: self.difference(name) for name in self.score_names}
+            found["intervals"] = self.evidence.intervals
+            found["class_p"] = self.evidence.class_p.tolist()
+        if self.slices:
+            found["slices"] = [each._asdict() for each in self.slices]
         if self.paired:
-            result |= {
-                "mcnemar_p": self.mcnemar_p,
-                "fixed": len(self.fixed),
-                "broken": len(self.broken),
-            }
-        return json_ready(result)
+            found["mcnemar_p"] = self.mcnemar_p
+        if self.changes is not None:
+            found["fixed"] = int(self.changes.fixed.sum())
+            found["broken"] = int(self.changes.broken.sum())
+        return {**json_ready(found), "classes": self.classes}
 
     def _describe(self, side: Side) -> dict[str, Any]:
-        return {
-            "name": side.name,
-            "epochs": [record.epoch for record in side.records],
-            "scores": {name: float(side.values(name).mean()) for name in self.score_names},
-            "by_seed": {name: side.values(name).tolist() for name in self.score_names},
-            "per_class": {
-                r: side.per_class(r).mean(0).tolist() for r in ("precision", "recall", "f1")
-            },
-            "history": list(side.history(self.score).items()),
-        }
+        rates = {rate: side.class_values(rate).tolist() for rate in ("precision", "recall", "f1")}
+        history = list(side.history(self.score).items())
+        return super()._describe(side) | {"per_class": rates, "history": history}
 
-    def plot(self) -> "Figure":
-        """Both heatmaps, their difference, and the score by epoch."""
+    def to_frame(self) -> "DataFrame":
+        """A pandas frame.
+
+        Of two sides it has a row for each score: both values, their difference, and its interval
+        as `low` and `high`. Of more it has a row for each side, as a ranking's does.
+        """
+        import pandas as pd
+
+        if len(self.sides) > 2:
+            return self._ranking_frame()
+        rows = []
+        for name in self.score_names:
+            interval = self.evidence.intervals.get(name, (float("nan"),) * 2)
+            values = [side.value(name) for side in self.sides]
+            rows.append([*values, self.difference(name), *interval])
+        columns = [*(side.name for side in self.sides), "difference", "low", "high"]
+        return pd.DataFrame(rows, pd.Index(self.score_names, name="score"), columns)
+
+    def plot(self, **style: Unpack[HeatmapStyle]) -> "Figure":
+        """The sides' heatmaps on one colour scale, their difference, and the score by epoch.
+
+        Args:
+            **style: The colour map, size and switches of `cmdl.HeatmapStyle`.
+        """
         from cmdl.comparing.plots import plot_comparison
 
-        return plot_comparison(self)
+        return plot_comparison(self, **style)
 
-    def page(self, *, inputs: Any = None) -> "Page":
-        """One self-contained HTML page. `inputs` are the samples' images or texts."""
-        from cmdl.rendering.page import comparison_page
+    def page(self, *, inputs: object = None) -> "Page":
+        """One self-contained HTML page, to `save()` or to show in a notebook.
+
+        Args:
+            inputs: The split's images, image paths or texts, in the data set's order.
+        """
+        from cmdl.comparing.pages import comparison_page
 
         return comparison_page(self, inputs)

@@ -1,0 +1,108 @@
+"""How much a side's values, or the difference of two sides', would vary if all were done again."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from cmdl.comparing.evaluations import Evaluations
+from cmdl.comparing.measures import Measure
+from cmdl.comparing.units import Units
+from cmdl.statistics import paired
+from cmdl.statistics.paired import Variance
+from cmdl.statistics.paired_jackknife import affordable_buckets, leave_each_out
+from cmdl.tables.arrays import Values
+from cmdl.tables.table import Table, Tables
+
+_SIGNS = (-1, 1)
+
+
+def over_units(sides: Sequence[Evaluations], measure: Measure, units: Units, seed: int) -> Variance:
+    """From other test samples and, where a side has several, from other seeds.
+
+    The spread between seeds already holds the part of the test set's noise that differs from seed
+    to seed. So only the part that they share is added to it.
+
+    Args:
+        sides: One side, or the two whose difference is meant.
+        measure: What is measured.
+        units: The units of all the sides' results, in order.
+        seed: Seeds the dealing of units into buckets.
+    """
+    firsts = [measure.results(side)[0] for side in sides]
+    most = min(affordable_buckets(result.spec, measure.tables(result)) for result in firsts)
+    owners, count = units.buckets(most, seed)
+    owners_in_turn = iter(owners)
+
+    shifts = own_to_seeds = np.zeros(1)
+    for sign, side in zip(_SIGNS, sides, strict=False):
+        results = measure.results(side)
+        summed_shifts = summed_variances = np.zeros(1)
+        for result in results:
+            tables = measure.tables_by(result, next(owners_in_turn), count)
+            of_run = leave_each_out(result.spec, tables, partial(measure.evaluate, result.spec))
+            summed_shifts = summed_shifts + of_run
+            summed_variances = summed_variances + _variance_of(of_run)
+        runs = len(results)
+        shifts = shifts + sign * summed_shifts / runs
+        if runs > 1:
+            about_mean = summed_variances - _variance_of(summed_shifts) / runs
+            own_to_seeds = own_to_seeds + about_mean / (runs * (runs - 1))
+
+    steps = [measure.unseen(result.spec, measure.tables(result)) for result in firsts]
+    of_test_set = paired.jackknife_variance(shifts, np.max(steps, axis=0))
+    shared = Variance(np.maximum(of_test_set.amount - own_to_seeds, 0), of_test_set.freedom)
+    return paired.total_variance([shared, *_between_seeds(sides, measure)])
+
+
+def without_units(sides: Sequence[Evaluations], measure: Measure) -> Variance:
+    """The same where it is not known which samples the runs share.
+
+    One run's whole sampling variance stands in for each side's, which is on the safe side.
+    """
+    own = [measure.own_interval(measure.results(side)[0]) for side in sides]
+    of_test_sets = map(paired.variance_from_interval, own)
+    return paired.total_variance([*of_test_sets, *_between_seeds(sides, measure)])
+
+
+def over_folds(sides: Sequence[Evaluations], measure: Measure) -> Variance:
+    """For one side's pooled folds, or the difference of two sides that have the same folds.
+
+    Each test set is left out in turn. The training sets overlap, so the folds vary less than new
+    data would, and Nadeau and Bengio's correction makes up for it.
+    """
+    shifts = unseen = np.zeros(1)
+    test_to_train = 0.0
+    for sign, side in zip(_SIGNS, sides, strict=False):
+        assert side.folds is not None
+        results = measure.results(side)
+        spec = results[0].spec
+        distinct, test_sets = np.unique(side.folds.test_sets, return_inverse=True)
+        by_run = _one_after_another([measure.tables(result) for result in results])
+        tables = {name: table.moved(test_sets, len(distinct)) for name, table in by_run.items()}
+        shifts = shifts + sign * leave_each_out(spec, tables, partial(measure.evaluate, spec))
+
+        pooled = {name: table.summed() for name, table in tables.items()}
+        unseen = np.maximum(unseen, measure.unseen(spec, pooled))
+        test_to_train = max(test_to_train, side.folds.test_to_train)
+    count = len(shifts)
+    return Variance(_variance_of(shifts) * (1 + count * test_to_train) + unseen**2, count - 1)
+
+
+def _one_after_another(parts: Sequence[Tables]) -> Tables:
+    def with_first_axis(table: Table) -> Table:
+        coordinates = (np.zeros(table.cell_count, np.int64), *table.coordinates)
+        return Table((1, *table.shape), coordinates, table.values, table.squares)
+
+    return {
+        name: Table.concatenate([with_first_axis(part[name]) for part in parts])
+        for name in parts[0]
+    }
+
+
+def _variance_of(shifts: Values) -> Values:
+    return (paired.jackknife_deviations(shifts) ** 2).sum(0)
+
+
+def _between_seeds(sides: Sequence[Evaluations], measure: Measure) -> list[Variance]:
+    return [paired.variance_of_mean(measure.by_run(side)) for side in sides if side.kind == "seeds"]

@@ -1,0 +1,167 @@
+"""Tests of the difference between two sides. Each takes arrays, and tests every entry at once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from cmdl.tables.arrays import Values, divide
+
+SIGNIFICANT = 0.05
+
+_UPPER_QUANTILE = 1 - SIGNIFICANT / 2
+_Z = float(special.ndtri(_UPPER_QUANTILE))
+_ROUNDING = 1e-13  # a smaller difference between two scores is floating-point noise
+_LEAST_FREEDOM = 3  # with it, one or two rare events get about the width of Poisson's interval
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% interval, and the two-sided p for its being 0. NaN means untested."""
+
+    value: Values
+    low: Values
+    high: Values
+    p: Values
+
+    @staticmethod
+    def untested(value: Values) -> "Estimate":
+        unknown = np.full(np.shape(value), np.nan)
+        return Estimate(value, unknown, unknown, unknown)
+
+
+class Variance(NamedTuple):
+    """An estimate's squared standard error, and the degrees of freedom that it is known with."""
+
+    amount: Values
+    freedom: Values | float
+
+    def times(self, factor: float) -> "Variance":
+        return Variance(self.amount * factor, self.freedom)
+
+
+def total_variance(parts: Sequence[Variance]) -> Variance:
+    """The sum of independent variances, with Satterthwaite's degrees of freedom."""
+    amount = np.sum([part.amount for part in parts], axis=0)
+    instability = np.sum([part.amount**2 / part.freedom for part in parts], axis=0)
+    freedom = np.nan_to_num(divide(amount**2, instability), nan=np.inf)
+    return Variance(amount, freedom)
+
+
+def variance_of_mean(values: Values) -> Variance:
+    """For two or more independent values along the first axis, such as one for each seed."""
+    return Variance(values.var(0, ddof=1) / len(values), len(values) - 1)
+
+
+def variance_from_interval(estimate: Estimate) -> Variance:
+    reach = np.maximum(estimate.high - estimate.value, estimate.value - estimate.low)
+    return Variance((reach / _Z) ** 2, np.inf)
+
+
+def jackknife_deviations(shifts: Values) -> Values:
+    """Centre what leaving out each unit does, and scale it so that the squares sum to a variance."""
+    count = len(shifts)
+    return (shifts - shifts.mean(0)) * np.sqrt((count - 1) / count)
+
+
+def jackknife_variance(shifts: Values, unseen: Values) -> Variance:
+    """The variance of a value, from how it moves when each unit is left out.
+
+    A variance that rests on a few units is itself uncertain, however many others there are. So
+    the degrees of freedom follow the kurtosis. They are those of the t-test for normal shifts,
+    and about k if k units carry the variance.
+
+    Args:
+        shifts: The change in the value without each unit, along the first axis.
+        unseen: The change from one sample of a kind that never occurred. Without it, a rare class
+            with no errors would look certain.
+    """
+    count = len(shifts)
+    squares = jackknife_deviations(shifts) ** 2
+    amount = squares.sum(0) + unseen**2
+    fourth_powers = (squares**2).sum(0) + unseen**4
+    kurtosis = count * np.nan_to_num(divide(fourth_powers, amount**2))
+    by_kurtosis = np.maximum(count / np.maximum(kurtosis - 2, 1), _LEAST_FREEDOM)
+
+    # A unit without the class in question leaves the value as it is, and tells nothing.
+    informative = np.count_nonzero(abs(shifts) > _ROUNDING, axis=0)
+    return Variance(amount, np.minimum(by_kurtosis, np.maximum(informative - 1, 1)))
+
+
+def t_test(value: Values, variance: Variance) -> Estimate:
+    """Without any variance, nothing but a value of 0 can be judged."""
+    error = np.sqrt(variance.amount)
+    is_zero = abs(value) < _ROUNDING
+    error = np.where(error < _ROUNDING, np.nan, error)
+    reach = _t_quantiles(np.broadcast_to(variance.freedom, np.shape(error))) * error
+    p = 2 * special.stdtr(variance.freedom, -abs(value) / error)
+    p = np.where(is_zero & np.isfinite(variance.amount), 1.0, p)
+    return Estimate(value, value - reach, value + reach, p)
+
+
+def _t_quantiles(freedom: Values) -> Values:
+    """The inverse is slow, and a million classes have few different degrees of freedom."""
+    distinct, positions = np.unique(np.minimum(freedom, 1e9).round(6), return_inverse=True)
+    return special.stdtrit(distinct, _UPPER_QUANTILE)[positions].reshape(freedom.shape)
+
+
+def mcnemar(gained: Values, lost: Values, trials: Values) -> Estimate:
+    """Two shares of the same trials: McNemar's exact test, and Bonett and Price's interval.
+
+    Args:
+        gained: The trials in which only the second side succeeded.
+        lost: The trials in which only the first side succeeded.
+        trials: All trials.
+    """
+    fewer = np.minimum(gained, lost)
+    more = np.maximum(gained, lost)
+    p = np.minimum(2 * special.betainc(np.maximum(more, 1), fewer + 1, 0.5), 1)
+
+    padded = trials + 2
+    centre = (gained - lost) / padded
+    reach = _Z * np.sqrt(((gained + lost + 2) / padded - centre**2) / padded)
+    low = np.maximum(centre - reach, -1)
+    high = np.minimum(centre + reach, 1)
+    return Estimate(divide(gained - lost, trials), low, high, np.where(trials > 0, p, np.nan))
+
+
+def fisher(first: tuple[Values, Values], second: tuple[Values, Values]) -> Values:
+    """The exact p for two independent shares, each given as its successes and its trials."""
+    from scipy.stats import fisher_exact
+
+    columns = [first[0], first[1] - first[0], second[0], second[1] - second[0]]
+    tables, positions = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
+    found = np.array([fisher_exact(table.reshape(2, 2)).pvalue for table in tables])
+    has_trials = (first[1] > 0) & (second[1] > 0)
+    return np.where(has_trials, found[positions.ravel()], np.nan)
+
+
+def newcombe(first: Estimate, second: Estimate) -> Estimate:
+    """The second value minus an independent first, from the interval of each.
+
+    Its p is the normal one that agrees with the interval on whether 0 is inside.
+    """
+    value = second.value - first.value
+    below = np.hypot(second.value - second.low, first.high - first.value)
+    above = np.hypot(second.high - second.value, first.value - first.low)
+    towards_zero = np.where(value > 0, below, above)
+    p = 2 * special.ndtr(-_Z * divide(abs(value), towards_zero))
+    p = np.where((value == 0) & np.isfinite(towards_zero), 1.0, p)
+    return Estimate(value, value - below, value + above, p)
+
+
+def enclose(value: Values, bounds: Sequence[Estimate]) -> Estimate:
+    """What holds of `value`, if the truth may be as any of these estimates has it."""
+    low = np.min([value, *(bound.low for bound in bounds)], axis=0)
+    high = np.max([value, *(bound.high for bound in bounds)], axis=0)
+    p = np.max([bound.p for bound in bounds], axis=0)
+    agree = np.all([bound.value * value > 0 for bound in bounds], axis=0)
+    return Estimate(value, low, high, np.where(agree | np.isnan(p), p, 1.0))
+
+
+def holm(p: Values) -> Values:
+    """Each p corrected for testing them all. NaN marks a test that was not made."""
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    corrected = np.full(len(p), np.nan)
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
+    return np.minimum(corrected, 1)

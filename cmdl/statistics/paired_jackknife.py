@@ -1,0 +1,120 @@
+"""The stacks of tables that the jackknife of a difference is worked out on."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cmdl.common.progress import progress
+from cmdl.statistics.stacks import rounds
+from cmdl.tables.arrays import Indices, Mask, Values, divide, factorize, sum_by
+from cmdl.tables.spec import Spec
+from cmdl.tables.table import Table, Tables, unravel
+
+_FEWEST_BUCKETS = 32  # with fewer, the t-test would lose more than a few points of power
+_MOST_BUCKETS = 256
+_AFFORDABLE_VALUES = 2**20
+_MOST_UNSEEN = 16  # of each kind of outcome, for the rarest classes
+
+
+def values_in(spec: Spec, tables: Tables) -> int:
+    """About how many numbers it takes to score these tables once."""
+    return sum(table.cell_count for table in tables.values()) + 8 * spec.size
+
+
+def affordable_buckets(spec: Spec, tables: Tables) -> int:
+    """How many buckets of units to leave out in turn. More make the variance steadier."""
+    count = _AFFORDABLE_VALUES // values_in(spec, tables)
+    return min(max(count, _FEWEST_BUCKETS), _MOST_BUCKETS)
+
+
+def leave_each_out(spec: Spec, tables: Tables, evaluate: Callable[[Tables], Values]) -> Values:
+    """How the values of some tables move without each entry of their first axis."""
+    remainders = {name: _Remainders(table) for name, table in tables.items()}
+    whole = {name: each.whole for name, each in remainders.items()}
+    count = next(iter(tables.values())).shape[0]
+
+    found = []
+    with progress("Comparing", count) as advance:
+        for rows in rounds(count, values_in(spec, whole)):
+            found.append(evaluate({name: each.without(rows) for name, each in remainders.items()}))
+            advance(rows.stop - rows.start)
+    return np.concatenate(found) - evaluate(whole)
+
+
+class _Remainders:
+    """What is left of a table without one entry of its first axis, summed over that axis."""
+
+    def __init__(self, table: Table) -> None:
+        self._owners, *coordinates = table.coordinates
+        self._values = table.values
+        shape = table.shape[1:]
+        distinct, self._cells = factorize(np.ravel_multi_index(tuple(coordinates), shape))
+        sums = sum_by(self._cells, table.values, len(distinct))
+        self.whole = Table(shape, unravel(distinct, shape), sums)
+
+    def without(self, rows: slice) -> Table:
+        """A stack, with a table for each of these entries."""
+        own = slice(*self._owners.searchsorted([rows.start, rows.stop]))
+        stack = np.tile(self.whole.values, (rows.stop - rows.start, 1))
+        stack[self._owners[own] - rows.start, self._cells[own]] -= self._values[own]
+        if len(stack) == 1:
+            return self.whole.with_values(stack)
+        # Summing a stack's cells by class is a sparse product, which reads it by columns.
+        return self.whole.with_values(np.asfortranarray(stack))
+
+
+def one_sample_by_class(spec: Spec, tables: Tables) -> Values:
+    """What one more sample of each class would weigh."""
+    matrix = tables["matrix"]
+    if matrix.squares is None:
+        return np.ones(spec.size)
+    classes = matrix.coordinates[0]
+    sums, squares = (sum_by(classes, each, spec.size) for each in (matrix.values, matrix.squares))
+    return np.nan_to_num(divide(squares, sums), nan=1.0)
+
+
+def with_unseen_samples(spec: Spec, tables: Tables) -> Tables:
+    """A stack of the tables as they are, and then with one more sample in an empty cell.
+
+    The cells are a miss, a false alarm or a hit, of the rarest classes that never had one.
+    """
+    matrix = tables["matrix"]
+    new_cells = _unseen_cells(spec, tables)
+    count = len(new_cells[0])
+    stack = np.zeros((1 + count, matrix.cell_count + count))
+    stack[:, : matrix.cell_count] = matrix.values
+    stack[1:, matrix.cell_count :] = np.diag(one_sample_by_class(spec, tables)[new_cells[0]])
+
+    coordinates = [np.concatenate(axis) for axis in zip(matrix.coordinates, new_cells, strict=True)]
+    order = np.argsort(np.ravel_multi_index(tuple(coordinates), matrix.shape), kind="stable")
+    stacked = {
+        name: table.with_values(np.broadcast_to(table.values, (1 + count, table.cell_count)))
+        for name, table in tables.items()
+    }
+    stacked["matrix"] = Table(matrix.shape, tuple(coordinates), stack).where(order)
+    return stacked
+
+
+def _unseen_cells(spec: Spec, tables: Tables) -> list[Indices]:
+    outcomes = spec.task.summarise(tables).outcomes
+    tp, fp, fn = outcomes.tp, outcomes.fp, outcomes.fn
+    most = min(max(_AFFORDABLE_VALUES // (16 * values_in(spec, tables)), 1), _MOST_UNSEEN)
+
+    def rarest(chosen: Mask) -> Indices:
+        positions = np.flatnonzero(chosen)
+        sizes = (tp + fp + fn)[positions]
+        return positions[np.argsort(sizes, kind="stable")[:most]]
+
+    never_missed = rarest((fn == 0) & (tp > 0))
+    never_mistaken = rarest((fp == 0) & (tp > 0))
+    never_found = rarest((tp == 0) & (fp + fn > 0))
+    classes = np.concatenate([never_missed, never_mistaken, never_found])
+    kinds = np.repeat([0, 1, 2], [len(never_missed), len(never_mistaken), len(never_found)])
+    if not spec.task.is_square:
+        return [classes, np.array([1, 0, 1])[kinds], np.array([0, 1, 1])[kinds]]
+
+    # A false alarm comes from the commonest other class, and a miss goes unanswered.
+    by_size = np.argsort(outcomes.positives, kind="stable")[-2:]
+    other = np.where(classes == by_size[-1], by_size[0], by_size[-1])
+    rows = np.where(kinds == 1, other, classes)
+    return [rows, np.where(kinds == 0, spec.size, classes)]
