@@ -176,5 +176,5 @@ def test_shuffled_samples_are_not_followed_by_position():
     result = kept([0, 0], [1, 0]).result
     inputs = dataclasses.replace(result.inputs, is_shuffled=True)
     shuffled = ConfusionMatrix.holding(dataclasses.replace(result, inputs=inputs))
-    with pytest.raises(CmdlError, match="shuffled.*ids="):
+    with pytest.raises(CmdlError, match=r"shuffled.*ids="):
         run_of(shuffled, shuffled).always_wrong()

@@ -22,7 +22,13 @@ from cmdl.tables.tasks import MULTILABEL, SINGLE_LABEL
 # How much longer each table's last axes were. The last spare row was for left-out samples.
 _SPARE = {"matrix": (7, 3), "exact": (1,), "ranks": (1, 0), "curves": (1,)}
 _NOTES = {0: Note.GROUPED, 1: Note.ONLY_INDICATORS, 2: Note.PLAIN_LABELS}
+_UNEVEN_PADDING = 3
 _NOTE_CELLS = 4
+
+_FAULT = (
+    "The checkpoint's counts hold a label that is out of range, or another fault, or else they "
+    "were counted with other classes. Check classes=, or call reset() to start from nothing."
+)
 
 
 def decode_record(archive: Archive) -> Result:
@@ -42,13 +48,12 @@ def decode_checkpoint(archive: Archive, spec: Spec) -> Result:
         return Result.empty(spec)
     require("matrix" in stored, "it has no matrix")
     mismatch = Mismatch(
-        "The checkpoint's confusion matrix was counted with other classes or options, or from "
-        "faulty labels. Give the metric the classes and options that it was saved with."
+        "The checkpoint's confusion matrix was counted with other classes or options. Give the "
+        "metric those that it was saved with."
     )
     has_samples = "kept/truth" in archive
-    if stored - {"notes"} != set(spec.shapes) or has_samples != spec.keep_predictions:
-        raise mismatch
-    if spec.per_input:
+    has_tables = stored - {"notes"} == set(spec.shapes)
+    if not has_tables or has_samples != spec.keep_predictions or spec.per_input:
         raise mismatch
 
     padded = {"notes": Table.empty((_NOTE_CELLS,))}
@@ -59,9 +64,10 @@ def decode_checkpoint(archive: Archive, spec: Spec) -> Result:
             raise mismatch
         values = read_amounts(archive, f"values/{name}", len(positions))
         padded[name] = Table.gather(shape, unravel(positions, shape), values)
-    if _has_faults(spec, padded["matrix"]):
-        raise mismatch
-    return _result(archive, spec, padded, "kept/", is_shuffled=False)
+    result = _result(archive, spec, padded, "kept/", is_shuffled=False)
+    if _has_faults(spec, padded["matrix"]) or _UNEVEN_PADDING in padded["notes"].coordinates[0]:
+        return replace(result, faults=frozenset([_FAULT]))  # the model beside it must still load
+    return result
 
 
 def _padded(spec: Spec) -> dict[str, Shape]:
