@@ -16,13 +16,18 @@ from cmdl.common.version import __version__
 if TYPE_CHECKING:
     from cmdl import trackers
     from cmdl.comparing.comparison import Comparison, compare
+    from cmdl.comparing.ranking import Ranking, rank
     from cmdl.files.predictions import read_predictions
     from cmdl.matrices.curves import Curves
     from cmdl.matrices.matrix import ConfusionMatrix
     from cmdl.matrices.multilabel import MultilabelConfusionMatrix
     from cmdl.matrices.predictions import Predictions
+    from cmdl.matrices.slices import Slices
+    from cmdl.rendering.page import Page
     from cmdl.rendering.report import Report
+    from cmdl.rendering.style import HeatmapStyle
     from cmdl.runs.run import Run
+    from cmdl.statistics.intervals import Interval
     from cmdl.tables.options import Options
 
 __all__ = [
@@ -31,13 +36,19 @@ __all__ = [
     "Comparison",
     "ConfusionMatrix",
     "Curves",
+    "HeatmapStyle",
+    "Interval",
     "MultilabelConfusionMatrix",
     "Options",
+    "Page",
     "Predictions",
+    "Ranking",
     "Report",
     "Run",
+    "Slices",
     "__version__",
     "compare",
+    "rank",
     "read_predictions",
     "trackers",
 ]
@@ -47,12 +58,18 @@ _MODULE_OF = {
     "Comparison": "cmdl.comparing.comparison",
     "ConfusionMatrix": "cmdl.matrices.matrix",
     "Curves": "cmdl.matrices.curves",
+    "HeatmapStyle": "cmdl.rendering.style",
+    "Interval": "cmdl.statistics.intervals",
     "MultilabelConfusionMatrix": "cmdl.matrices.multilabel",
     "Options": "cmdl.tables.options",
+    "Page": "cmdl.rendering.page",
     "Predictions": "cmdl.matrices.predictions",
+    "Ranking": "cmdl.comparing.ranking",
     "Report": "cmdl.rendering.report",
     "Run": "cmdl.runs.run",
+    "Slices": "cmdl.matrices.slices",
     "compare": "cmdl.comparing.comparison",
+    "rank": "cmdl.comparing.ranking",
     "read_predictions": "cmdl.files.predictions",
 }
 

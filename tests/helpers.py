@@ -62,7 +62,8 @@ def script(name):
     return "-m", f"tests.scripts.{name}"
 
 
-ON_CPU = {"PYTHONPATH": ROOT, "CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": 1}
+SOURCES = os.pathsep.join([str(ROOT), str(ROOT / "adapters")])
+ON_CPU = {"PYTHONPATH": SOURCES, "CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": 1}
 
 
 def torch_ranks(name, ranks, **variables):

@@ -21,7 +21,7 @@ from cmdl.tables.result import Note, Result
 from cmdl.tables.spec import Spec
 
 _LARGEST_QUEUED_BATCH = 2**14  # predicted values
-_QUEUE_CAPACITY = 2**17
+_QUEUE_CAPACITY = 2**16
 
 
 class Description(NamedTuple):

@@ -47,8 +47,11 @@ class _Tokens:
 def find_spans(spec: Spec, tags: Indices, starts_sequence: Mask) -> Spans:
     """An entity runs for as long as each tag can continue the one before it."""
     tokens = _Tokens(spec, tags, starts_sequence)
-    continues = tokens.previous(tokens.has("BI")) & tokens.has("IE") & tokens.repeats_type
     is_inside = tokens.has("BIES")
+    if spec.strict and spec.scheme == "IOB1":  # the I after such a B starts an entity by itself
+        is_inside &= ~_begins_needlessly(tokens)
+    may_go_on = is_inside & tokens.has("BI")
+    continues = tokens.previous(may_go_on) & tokens.has("IE") & tokens.repeats_type
     first = np.flatnonzero(is_inside & ~continues)
     last = np.flatnonzero(is_inside & ~tokens.following(continues))
     if spec.strict:
@@ -58,6 +61,11 @@ def find_spans(spec: Spec, tags: Indices, starts_sequence: Mask) -> Spans:
     return Spans(first, last, tokens.types[first])
 
 
+def _begins_needlessly(tokens: _Tokens) -> Mask:
+    """In IOB1, B only parts two entities of one type."""
+    return tokens.has("B") & ~tokens.repeats_type
+
+
 def _well_formed_ends(spec: Spec, tokens: _Tokens) -> tuple[Mask, Mask]:
     """The tokens that the scheme lets start an entity, and those that it lets end one."""
     any_tag = tokens.has("BIES")
@@ -65,10 +73,9 @@ def _well_formed_ends(spec: Spec, tokens: _Tokens) -> tuple[Mask, Mask]:
         return tokens.has("B"), any_tag
     if spec.scheme == "IOE2":
         return any_tag, tokens.has("E")
-    if spec.scheme == "IOB1":  # B only parts two entities of one type
-        is_misplaced = tokens.has("B") & ~tokens.repeats_type
-        return ~is_misplaced, ~(tokens.has("B") & tokens.following(is_misplaced))
-    if spec.scheme == "IOE1":  # and so does E
+    if spec.scheme == "IOB1":
+        return any_tag, ~(tokens.has("B") & tokens.following(_begins_needlessly(tokens)))
+    if spec.scheme == "IOE1":  # E only parts two entities of one type
         follows_an_end = tokens.previous(tokens.has("E")) & tokens.repeats_type
         is_inner = tokens.has("I")
         return is_inner | follows_an_end, is_inner | tokens.following(tokens.repeats_type)

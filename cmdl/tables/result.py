@@ -65,7 +65,8 @@ class Result:
     @property
     def is_empty(self) -> bool:
         """Whether nothing at all has come, not even a fault or an input that was left out."""
-        return not (self.matrix.cell_count or self.faults or self.inputs)
+        has_counts = any(table.cell_count for table in self.tables.values())
+        return not (has_counts or self.faults or self.inputs)
 
     @property
     def slice_names(self) -> list[str]:
