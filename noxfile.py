@@ -17,34 +17,36 @@ NEWEST_PYTHON = "3.14"
 PINNED = ["--constraint", "constraints.txt"]
 QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3"}
 
+# Keras fixes its backend on import, so each backend gets a process of its own.
+KERAS = "tests/adapters/keras"
+AS_USERS_RUN_IT = ["tests/test_docs.py", "tests/test_examples.py", "tests/test_packaging.py"]
+PARTS = [
+    ("tensorflow", ["tests/adapters", f"--ignore={KERAS}"]),
+    ("tensorflow", [f"--ignore={path}" for path in ["tests/adapters", *AS_USERS_RUN_IT]]),
+    ("tensorflow", AS_USERS_RUN_IT),
+    *((backend, [KERAS]) for backend in ("tensorflow", "jax", "torch")),
+]
+PUBLIC_MODULES = ["trackers", "keras", "torch", "lightning", "transformers", "jax", "tensorflow"]
+
 
 def group(name):
     return nox.project.dependency_groups(PROJECT, name)
 
 
 def run_tests(session):
-    """Keras fixes its backend on import, so each backend gets a process of its own."""
+    """Run the parts of the suite side by side, one for each core."""
     if session.posargs:
         session.run("pytest", *session.posargs)
         return
-    jobs = [("tensorflow", "--ignore=tests/keras_callback")]
-    jobs += [(backend, "tests/keras_callback") for backend in ("tensorflow", "jax", "torch")]
 
-    def run(job):
-        backend, selection = job
-        command = (
-            "pytest",
-            "-q",
-            "--tb=short",
-            "--disable-warnings",
-            "-p",
-            "no:cacheprovider",
-            selection,
-        )
-        print(session.run(*command, env={"KERAS_BACKEND": backend}, silent=True), flush=True)
+    def run(part):
+        backend, selection = part
+        command = ["pytest", "-q", "--tb=short", "--disable-warnings", "-p", "no:cacheprovider"]
+        variables = {"KERAS_BACKEND": backend, "OMP_NUM_THREADS": "1"}
+        print(session.run(*command, *selection, env=variables, silent=True), flush=True)
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, len(jobs))) as pool:
-        for outcome in [pool.submit(run, job) for job in jobs]:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, len(PARTS))) as pool:
+        for outcome in [pool.submit(run, part) for part in PARTS]:
             outcome.result()
 
 
@@ -57,11 +59,12 @@ def demo(session):
 
 @nox.session
 def lint(session):
-    """Run ruff on all the code, and mypy on the source."""
+    """Run ruff on all the code, and check the source's types and layers."""
     session.install(*PINNED, "-e", ".[torch,jax]", *group("lint"))
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
+    session.run("lint-imports", "--no-cache")
 
 
 @nox.session
@@ -69,6 +72,22 @@ def tests(session):
     """Test against every framework. The page's tests need Chromium or Chrome."""
     session.install(*PINNED, "-e", EVERYTHING, *group("test"))
     run_tests(session)
+
+
+@nox.session
+def docs(session):
+    """Build the API reference from the docstrings, into build/api."""
+    session.install(*PINNED, "-e", EVERYTHING, *group("docs"))
+    modules = [f"cmdl.{name}" for name in PUBLIC_MODULES]
+    options = ["--docformat", "google", "--no-show-source", "--output-directory", "build/api"]
+    session.run("pdoc", *options, "cmdl", *modules, env=QUIET)
+
+
+@nox.session
+def calibration(session):
+    """Simulate every interval and verdict, and fail if one does not hold."""
+    session.install(*PINNED, "-e", ".", "scikit-learn")
+    session.run("python", "-m", "benchmarks.calibration", *session.posargs)
 
 
 @nox.session(python=OLDEST_PYTHON)
@@ -92,5 +111,6 @@ def newest(session):
 @nox.session
 def bench(session):
     """Time cmdl beside its peers. For a GPU: nox -s bench -- --device cuda."""
-    session.install(*PINNED, "-e", ".[keras,tensorflow,jax,lightning]", *group("bench"))
+    extras = ".[keras,tensorflow,jax,lightning,transformers,fast,parquet]"
+    session.install(*PINNED, "-e", extras, *group("bench"))
     session.run("python", "-m", "benchmarks", *session.posargs)
