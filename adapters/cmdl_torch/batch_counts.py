@@ -1,24 +1,57 @@
 """One batch's own counts, which calling a torchmetrics metric returns."""
 
-import math
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from cmdl.counting.rules import Addition
+from cmdl.counting import flat
+from cmdl.counting.ops import Array
+from cmdl.counting.rules import Located
 from cmdl.tables.spec import Spec
+from cmdl_torch.ops import TORCH, weight_type
 
 
-def batch_counts(spec: Spec, additions: list[Addition]) -> Tensor:
-    """From the batch's additions to the matrix: several on the host, or one on a device."""
-    shape, (cells, amounts) = spec.shapes["matrix"], additions[0]
-    if isinstance(cells, Tensor):
-        amounts = torch.ones_like(cells) if amounts is None else amounts
-        table = amounts.new_zeros(math.prod(shape)).index_add_(0, cells, amounts)
-        return table.view(shape)[..., : spec.answers, : spec.answers]
-    # NumPy gets its zeros from the system untouched, so a large table costs only its cells.
-    array = np.zeros(shape, np.int64 if amounts is None else np.float64)
-    for cells, amounts in additions:
-        np.add.at(array.reshape(-1), cells, 1 if amounts is None else amounts)
-    return torch.from_numpy(array[..., : spec.answers, : spec.answers])
+def counts_shape(spec: Spec) -> list[int]:
+    """The shape of a matrix's `counts`."""
+    *labels, answers, _ = spec.shapes["matrix"]
+    return [*labels, answers, answers]
+
+
+class BatchCounts:
+    """Sums the pieces of one batch as they are located, on the host or on a device."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+        self._has_copies = flat.copies(spec) > 1
+        self._size = flat.flat_size(spec, "matrix") // flat.copies(spec)
+        self._table: Array = None
+
+    def add(self, pieces: Sequence[Located]) -> None:
+        for piece in pieces:
+            positions, amounts = piece.additions["matrix"]
+            if self._has_copies:
+                positions = positions % self._size
+            if isinstance(positions, Tensor):
+                self._add_on_device(positions, amounts)
+            else:
+                self._add_on_host(positions, amounts)
+
+    def _add_on_device(self, positions: Tensor, amounts: Tensor | None) -> None:
+        table = TORCH.sum_at(positions, amounts, self._size)
+        self._table = table if self._table is None else self._table + table
+
+    def _add_on_host(self, positions: Array, amounts: Array | None) -> None:
+        if self._table is None:
+            # NumPy gets its zeros from the system untouched, so a large table costs only its cells.
+            is_weighted = amounts is not None and amounts.dtype.kind == "f"
+            self._table = np.zeros(self._size, np.float64 if is_weighted else np.int64)
+        np.add.at(self._table, positions, 1 if amounts is None else amounts)
+
+    def tensor(self, device: torch.device, is_weighted: bool) -> Tensor:
+        if self._table is None:
+            dtype = weight_type(device) if is_weighted else torch.int64
+            return torch.zeros(counts_shape(self._spec), dtype=dtype, device=device)
+        counts = flat.batch_matrix(self._spec, self._table)
+        return counts if isinstance(counts, Tensor) else torch.from_numpy(counts)

@@ -1,93 +1,126 @@
-"""Counts that stay on an accelerator until they are read."""
-
-import math
-from collections import deque
-from typing import Any
+"""Counting on an accelerator, where the counts stay until they are read."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from cmdl.counting.cells import Cells
-from cmdl.counting.counts import Counts
-from cmdl.counting.rules import Located
-from cmdl.counting.tally import Tally, may_be_dense
-from cmdl_torch.ops import has_float64
-
-_LISTED_VALUES = 2**20  # positions that gather on the device before they go to the host
+from cmdl.counting import flat
+from cmdl.counting.cells import Addition, Additions
+from cmdl.counting.layout import Batch, Layout
+from cmdl.counting.rules import Located, locate, sum_by_input
+from cmdl.counting.tally import Tally
+from cmdl.tables.arrays import Shape
+from cmdl_torch.about import Described
+from cmdl_torch.batch_counts import BatchCounts
+from cmdl_torch.ops import TORCH, add_at, has_64_bits, table_shape
+from cmdl_torch.pieces import cut
+from cmdl_torch.transit import Parcel, Transit
 
 
 class DeviceTables:
-    """Scatter-adds into dense tables, and lists what is too sparse for one.
+    """Adds into dense tables. What is too sparse for one, or goes by input, is sent to the host."""
 
-    The lists go to the host in the background, which bounds their memory without a sync.
-    """
-
-    def __init__(self, host: Tally) -> None:
-        self._host, self._spec = host, host.spec
-        self._tables: dict[tuple[str, bool, torch.device], Tensor] = {}
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
+        self._spec = tally.spec
+        self._tables: dict[tuple[str, Shape, torch.dtype, torch.device], Tensor] = {}
         self._ones: dict[torch.device, Tensor] = {}
-        self._listed: list[Located] = []
-        self._listed_values = 0
-        self._in_transit: deque[tuple[list[Located], Any]] = deque()
+        self._transit = Transit(tally)
 
-    def add(self, located: Located) -> None:
-        sparse = {}
-        for name, (positions, weights) in located.additions.items():
-            device = positions.device
-            if not may_be_dense(self._spec, name) or not (weights is None or has_float64(device)):
-                sparse[name] = positions, None if weights is None else weights.clone()
-                continue
-            key = name, weights is not None, device
-            if key not in self._tables:
-                self._allocate(*key)
-            amounts = self._ones[device].expand(len(positions)) if weights is None else weights
-            self._tables[key].index_add_(0, positions, amounts)
-        if sparse or located.kept:
-            kept = located.kept and {name: rows.clone() for name, rows in located.kept.items()}
-            self._listed.append(Located(sparse, kept, None, None))
-            # An allocation takes at least 512 bytes, so a short list counts as a longer one.
-            self._listed_values += max(located.rows.numel(), 256)
-            if self._listed_values > _LISTED_VALUES:
-                self._send(located.rows.device)
+    def count(
+        self, layout: Layout, batch: Batch, described: Described | None, own: BatchCounts | None
+    ) -> None:
+        """Count a batch whose parts are on one device, and add it to `own` too if given."""
+        piece_layout, groups = cut(self._spec, layout, batch)
+        if described is not None and len(described.inputs) != len(batch.pred):
+            groups = [[piece for group in groups for piece in group]]  # its rows are not inputs
+        first_input = 0
+        for group in groups:
+            of_group = described
+            if described is not None and len(groups) > 1:
+                of_group = described.take(slice(first_input, first_input + len(group[0].pred)))
+                first_input += len(of_group.inputs)
+            for piece in group:
+                self._count_piece(piece_layout, piece, of_group, piece is not group[-1], own)
 
-    def _allocate(self, name: str, weighted: bool, device: torch.device) -> None:
-        size, dtype = math.prod(self._spec.shapes[name]), torch.float64 if weighted else torch.int64
-        with torch.inference_mode(False):  # or training could not update what validation made
-            self._tables[name, weighted, device] = torch.zeros(size, dtype=dtype, device=device)
-            self._ones[device] = torch.ones(1, dtype=torch.int64, device=device)
+    def _count_piece(
+        self,
+        layout: Layout,
+        piece: Batch,
+        described: Described | None,
+        is_partial: bool,
+        own: BatchCounts | None,
+    ) -> None:
+        located = locate(TORCH, self._spec, layout, piece, self._tally.next_sample)
+        self._tally.next_sample += len(located.rows)
+        if own is not None:
+            own.add([located])
 
-    def _send(self, device: torch.device | None) -> None:
-        """Start the lists on their way. Without a device to wait on later, wait now."""
-        in_background = device is not None and device.type == "cuda"
-        copies = [
-            _each(item, lambda x: x.to("cpu", non_blocking=in_background)) for item in self._listed
-        ]
-        arrival = torch.cuda.current_stream(device).record_event() if in_background else None
-        self._in_transit.append((copies, arrival))
-        self._listed, self._listed_values = [], 0
-        while self._in_transit:
-            copies, arrival = self._in_transit[0]
-            if arrival is not None and not in_background:
-                arrival.synchronize()
-            if arrival is not None and not arrival.query():
-                return
-            for item in self._in_transit.popleft()[0]:
-                self._host.add(*_each(item, Tensor.numpy)[:2])
+        listed: Additions = {}
+        for name, addition in located.additions.items():
+            if self._stays(name, addition, described is not None):
+                self._add(name, addition)
+            else:
+                listed[name] = addition
+        if described is not None:
+            parcel = _parcel(self._shortened(listed, len(described.inputs)), located)
+            if not is_partial:
+                parcel = parcel._replace(inputs=described.inputs, columns=described.on_device)
+            self._transit.put(parcel._replace(is_partial=is_partial))
+        elif listed:
+            self._transit.put(_parcel(self._shortened(listed, 1), located))
+
+    def _stays(self, name: str, addition: Addition, has_inputs: bool) -> bool:
+        """Whether an addition goes into a table on the device."""
+        spec = self._spec
+        if not has_inputs or name == "notes":
+            goes_by_input = False
+        elif spec.per_input:
+            goes_by_input = not name.startswith("curves")
+        else:
+            goes_by_input = not spec.keep_predictions
+        positions, _ = addition
+        return not goes_by_input and flat.may_be_dense(spec, name) and has_64_bits(positions.device)
+
+    def _shortened(self, additions: Additions, input_count: int) -> Additions:
+        """Sums of float32 weights would be rounded, so those go to the host one by one."""
+        for _, weights in additions.values():
+            if weights is not None and weights.dtype != torch.float64:
+                return additions
+        return sum_by_input(TORCH, self._spec, additions, input_count)
+
+    def _add(self, name: str, addition: Addition) -> None:
+        positions, amounts = addition
+        device = positions.device
+        shape = table_shape(flat.flat_size(self._spec, name), len(positions))
+        dtype = torch.int64 if amounts is None else torch.float64
+        key = name, shape, dtype, device
+        if key not in self._tables:
+            with torch.inference_mode(False):  # or training could not update what validation made
+                self._tables[key] = torch.zeros(shape, dtype=dtype, device=device)
+                self._ones[device] = torch.ones(1, dtype=torch.int64, device=device)
+        if amounts is None:
+            amounts = self._ones[device].expand(len(positions))
+        add_at(self._tables[key], positions, amounts)
 
     def drain(self) -> None:
         """Move everything to the host. This is the one place that waits for the device."""
-        if self._listed or self._in_transit:
-            self._send(None)
-        for (name, _, _), table in self._tables.items():
-            self._host.absorb(Counts({name: Cells.from_dense(np.asarray(table.cpu()))}, {}))
-        self._tables = {}
+        self._transit.drain()
+        tables, self._tables = self._tables, {}
+        for (name, *_), table in tables.items():
+            sums = np.asarray(table.cpu())
+            if sums.ndim > 1:
+                sums = sums.sum(1)
+            positions = np.flatnonzero(sums)
+            self._tally.add({name: (positions, sums[positions])})
 
 
-def _each(located: Located, change: Any) -> Located:
-    additions = {
-        name: (change(positions), None if weights is None else change(weights))
-        for name, (positions, weights) in located.additions.items()
-    }
-    kept = located.kept and {name: change(column) for name, column in located.kept.items()}
-    return Located(additions, kept, None, None)
+def _parcel(additions: Additions, located: Located) -> Parcel:
+    """Weights and kept columns may still be views of the caller's batch."""
+    own: Additions = {}
+    for name, (positions, amounts) in additions.items():
+        own[name] = positions, None if amounts is None else amounts.clone()
+    kept = None
+    if located.kept is not None:
+        kept = {name: column.clone() for name, column in located.kept.items()}
+    return Parcel(own, kept, None, {}, False)

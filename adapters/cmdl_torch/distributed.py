@@ -1,86 +1,161 @@
-"""Summing counts over ranks. Every rank must call, with or without samples."""
+"""Summing counts over the ranks that hold different data. Every rank must call, even if empty."""
 
 import math
-from contextlib import nullcontext
-from typing import Any
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 import torch
 import torch.distributed as dist
-from numpy.typing import NDArray
 
-from cmdl.counting.cells import Cells
-from cmdl.counting.counts import Columns, Counts, join_columns, reorder
+from cmdl.counting.subsets import take_inputs
+from cmdl.tables.arrays import Values
+from cmdl.tables.merging import merge
+from cmdl.tables.result import Result
 from cmdl.tables.spec import Spec
-from cmdl.counting.tally import may_be_dense
-from cmdl.common.errors import warn
-from cmdl_torch.tally import TorchTally
+from cmdl.tables.table import Table
+from cmdl_torch.origin import Claim, digest, ranks_to_sum
+from cmdl_torch.tally import TorchTally, world_size
+
+__all__ = ["gather", "sum_over_ranks", "world_size"]
+
+Item = TypeVar("Item")
+
+_FEWEST_REDUCED_CELLS = 2**16
 
 
-def world_size(group: Any = None) -> int:
-    return dist.get_world_size(group) if dist.is_available() and dist.is_initialized() else 1
+class _Offer(NamedTuple):
+    claim: Claim
+    start: bytes | None  # a digest of the counts that the rank started from
+    curve_cells: int
+    is_weighted: bool
 
 
-def sum_over_ranks(tally: TorchTally, group: Any = None) -> Counts:
-    """Dense tables go by all-reduce. Sparse ones and kept predictions are gathered."""
-    own = tally.read()
+def sum_over_ranks(
+    tally: TorchTally, group: dist.ProcessGroup | None = None, device: torch.device | None = None
+) -> Result:
+    """The counts of all ranks, with inputs in the data set's order where that is known.
+
+    Args:
+        tally: This rank's counts.
+        group: The ranks to sum over. By default, all.
+        device: This rank's device, in case it has had no batch.
+
+    Raises:
+        CmdlError: On every rank, if it cannot be told which samples were counted twice.
+    """
+    if tally.total is not None:
+        return tally.total
     if world_size(group) == 1:
-        return own
-    on_gpu = tally.device is not None and tally.device.type == "cuda"
-    # NCCL uses the current GPU, which a loop may not have set. gloo cannot write in inference mode.
-    with torch.cuda.device(tally.device) if on_gpu else nullcontext(), torch.inference_mode(False):
-        return _sum(tally.spec, own, tally.order, group)
+        tally.origin.check_alone()
+        return _in_data_order(tally.read())
+    with _communicating(group, tally.device or device):
+        return _sum(tally, group)
 
 
-def _sum(spec: Spec, own: Counts, order: NDArray[np.int64] | None, group: Any) -> Counts:
-    # Ranks may differ in which tables they have and in whether those are weighted.
-    kinds = [[len(own.table(name).keys) > 0, own.table(name).weighted] for name in spec.shapes]
-    agreed = _all_reduce(np.array(kinds, np.int64), group)
-    tables = {}
-    for (name, shape), (filled, weighted) in zip(spec.shapes.items(), agreed, strict=True):
-        if filled and may_be_dense(spec, name):
-            table = own.table(name).dense(math.prod(shape))
-            table = table.astype(np.float64 if weighted else np.int64, copy=False)
-            tables[name] = Cells.from_dense(_all_reduce(table, group))
-        elif filled:
-            tables[name] = Cells.total(_gather(own.table(name), group))
-    return Counts(tables, _gather_kept(own.kept, order, group) if spec.keep_predictions else {})
+def gather(
+    own: Item, group: dist.ProcessGroup | None = None, device: torch.device | None = None
+) -> list[Item]:
+    """Every rank's object."""
+    if world_size(group) == 1:
+        return [own]
+    with _communicating(group, device):
+        return _gather(own, group)
 
 
-def _all_reduce(values: NDArray[Any], group: Any) -> NDArray[Any]:
-    on_host = any(name in str(dist.get_backend(group)) for name in ("gloo", "mpi"))
-    use_accelerator = not on_host and torch.accelerator.is_available()
+def _sum(tally: TorchTally, group: dist.ProcessGroup | None) -> Result:
+    own = tally.read_updates()
+    curve_cells = own.tables["curves"].cell_count if own.spec.curves else 0
+    offer = _Offer(
+        tally.origin.claim(own), _digest(tally.start), curve_cells, own.matrix.is_weighted
+    )
+    offers = _gather(offer, group)
+    rank = dist.get_rank(group)
+    chosen = ranks_to_sum([each.claim for each in offers])
+    if rank not in chosen:
+        own = Result.empty(own.spec)
+    # Ranks that loaded one checkpoint have the same start, which counts once.
+    is_first_with_start = [each.start for each in offers].index(offer.start) == rank
+    start = tally.start if is_first_with_start else None
+
+    reduced = {}
+    if _are_curves_full(own.spec, offers):
+        curves = own.tables["curves"]
+        reduced["curves"] = _reduce(curves, offers, group)
+        own = replace(own, tables={**own.tables, "curves": Table.empty(curves.shape)})
+    starts, parts = zip(*_gather((start, own), group), strict=True)
+
+    total = merge(parts)
+    total = replace(total, tables={**total.tables, **reduced})
+    if len(chosen) > 1 and total.inputs is not None and total.inputs.places is None:
+        total = replace(total, inputs=replace(total.inputs, is_shuffled=True))
+    earlier = [each for each in starts if each is not None]
+    return _in_data_order(merge([*earlier, total]))
+
+
+def _are_curves_full(spec: Spec, offers: Sequence[_Offer]) -> bool:
+    """Whether all ranks' cells together would take more room than one dense table."""
+    if not spec.curves:
+        return False
+    cells = sum(offer.curve_cells for offer in offers)
+    return cells > max(math.prod(spec.shapes["curves"]), _FEWEST_REDUCED_CELLS)
+
+
+def _reduce(table: Table, offers: Sequence[_Offer], group: dist.ProcessGroup | None) -> Table:
+    if not any(offer.is_weighted for offer in offers):
+        return Table.from_dense(_all_reduce(table.dense(), group))
+    squares = table.values if table.squared_weights is None else table.squared_weights
+    both = table.with_values(np.stack([table.values, squares]).astype(np.float64))
+    sums, sums_of_squares = _all_reduce(both.dense(), group)
+    total = Table.from_dense(sums)
+    return replace(total, squares=sums_of_squares[total.coordinates])
+
+
+def _in_data_order(result: Result) -> Result:
+    """A place that repeats was counted twice on purpose, as in test-time augmentation."""
+    inputs = result.inputs
+    if inputs is None or inputs.places is None or not inputs.is_shuffled:
+        return result
+    return take_inputs(result, np.argsort(inputs.places, kind="stable"))
+
+
+def _digest(result: Result | None) -> bytes | None:
+    if result is None:
+        return None
+    return digest([*result.matrix.coordinates, result.matrix.values])
+
+
+@contextmanager
+def _communicating(group: dist.ProcessGroup | None, device: torch.device | None) -> Iterator[None]:
+    """NCCL uses the current GPU, which a loop may not have set. gloo cannot write in inference."""
+    on_gpu = "nccl" in str(dist.get_backend(group)) and torch.cuda.is_available()
+    guard = torch.cuda.device(_own_gpu(group, device)) if on_gpu else nullcontext()
+    with guard, torch.inference_mode(False):
+        yield
+
+
+def _own_gpu(group: dist.ProcessGroup | None, device: torch.device | None) -> torch.device | int:
+    bound = getattr(group or dist.group.WORLD, "bound_device_id", None)
+    for known in bound, device:
+        if known is not None and known.type == "cuda":
+            return known
+    local_rank = int(os.environ.get("LOCAL_RANK", 0))
+    return torch.cuda.current_device() or local_rank % torch.cuda.device_count()
+
+
+def _all_reduce(values: Values, group: dist.ProcessGroup | None) -> Values:
     tensor = torch.from_numpy(values)
-    tensor = tensor.to(torch.accelerator.current_accelerator()) if use_accelerator else tensor
+    on_host = any(name in str(dist.get_backend(group)) for name in ("gloo", "mpi"))
+    if not on_host and torch.accelerator.is_available():
+        tensor = tensor.to(torch.accelerator.current_accelerator())
     dist.all_reduce(tensor, group=group)
     return tensor.cpu().numpy()
 
 
-def _gather(own: Any, group: Any) -> list[Any]:
-    parts: list[Any] = [None] * world_size(group)
+def _gather(own: Item, group: dist.ProcessGroup | None) -> list[Item]:
+    parts = [None] * world_size(group)
     dist.all_gather_object(parts, own, group)
-    return parts
-
-
-def _gather_kept(kept: Columns, order: NDArray[np.int64] | None, group: Any) -> Columns:
-    """In data-set order. Without a known order, ranks take turns as in `DistributedSampler`."""
-    count = len(kept["truth"]) if kept else 0
-    if order is None or not len(order):
-        order = np.arange(count) * world_size(group) + dist.get_rank(group)
-    elif count > len(order):  # several samples for each input
-        order = np.repeat(order, -(-count // len(order)))
-    parts, places = zip(*_gather((kept, order[:count]), group), strict=True)
-    return reorder(join_columns(parts), np.concatenate(places))
-
-
-def warn_if_replicated(own: Counts, total: Counts, group: Any = None) -> None:
-    """For loaders without a sampler, where only the counts can hint that no one split the data."""
-    ranks, mine, everyone = world_size(group), own.table("matrix"), total.table("matrix")
-    same = np.array_equal(mine.keys, everyone.keys) and np.allclose(
-        mine.values * ranks, everyone.values
-    )
-    if ranks > 1 and len(mine.keys) and same:
-        warn(
-            f"All {ranks} ranks have the same counts. If each was given the whole data set, every "
-            f"sample is counted {ranks} times: split it, as DistributedSampler does."
-        )
+    return cast(list[Item], parts)

@@ -1,15 +1,16 @@
 """The counting operations on torch tensors. None of them waits for the device."""
 
-from typing import Any
-
-import numpy as np
 import torch
 from torch import Tensor
 
-from cmdl.counting.numpy_ops import NumpyOps
-from cmdl.counting.ops import Array, Ops
+from cmdl.counting.ops import Ops
+from cmdl.tables.arrays import Values
 
-_WORTH_THREADS = 2**17  # values; torch shares out fewer too, but at a loss
+# A GPU adds to one cell at a time, and most samples fall on the diagonal. So neighbouring samples
+# go to different copies of a small table.
+_COPIES = 32
+_FEWEST_FOR_COPIES = 2**16
+_LARGEST_COPIED_TABLE = 2**14
 
 
 class TorchOps(Ops):
@@ -25,10 +26,10 @@ class TorchOps(Ops):
         return x if x.dtype == torch.float64 else x.float()
 
     def weights(self, x: Tensor) -> Tensor:
-        return x.double() if has_float64(x.device) else x.float()
+        return x.to(weight_type(x.device))
 
-    def constant(self, values: Any, like: Tensor) -> Tensor:
-        return torch.tensor(values, dtype=like.dtype).to(like.device, non_blocking=True)
+    def constant(self, values: Values, like: Tensor) -> Tensor:
+        return moved(torch.tensor(values, dtype=like.dtype, device="cpu"), like.device)
 
     def pick(self, rows: Tensor, columns: Tensor) -> Tensor:
         return rows.gather(1, columns[:, None])[:, 0]
@@ -43,8 +44,10 @@ class TorchOps(Ops):
         return codes if mask is None else torch.where(mask, code, codes)
 
     def top(self, scores: Tensor, axis: int, classes: int) -> Tensor:
-        best, where = (scores if scores.is_floating_point() else scores.float()).max(axis)
-        return where.masked_fill_(best.isnan(), classes).reshape(-1)
+        if not scores.is_floating_point():
+            scores = scores.float()
+        highest, winners = scores.max(axis)
+        return winners.masked_fill_(highest.isnan(), classes).reshape(-1)
 
     def bound(self, labels: Tensor, classes: int, code: int) -> Tensor:
         if code == classes:  # -1 wraps round to the same code, which saves a kernel
@@ -55,27 +58,55 @@ class TorchOps(Ops):
     def cell(self, row: Tensor, column: Tensor, shape: tuple[int, ...]) -> Tensor:
         return torch.add(column, row, alpha=shape[-1])
 
-
-class HostOps(NumpyOps):
-    """For NumPy views of CPU tensors, with two passes in which torch's kernels are faster."""
-
-    def extremes(self, rows: Array, *, highest: bool) -> Array:
-        if rows.size < _WORTH_THREADS:
-            return super().extremes(rows, highest=highest)
-        return (torch.amax if highest else torch.amin)(torch.from_numpy(rows), 1).numpy()
-
-    def below(self, rows: Array, limits: Array) -> Array:
-        if rows.size < _WORTH_THREADS:
-            return super().below(rows, limits)
-        result = np.empty_like(rows)
-        scores, column, out = map(torch.from_numpy, (rows, limits[:, None], result))
-        torch.lt(scores, column, out=out)
-        return result
+    def sum_at(self, positions: Tensor, amounts: Tensor | None, size: int) -> Tensor:
+        if amounts is None:
+            count_type = torch.int64 if has_64_bits(positions.device) else torch.int32
+            amounts = positions.new_ones(1, dtype=count_type).expand(len(positions))
+        table = amounts.new_zeros(table_shape(size, len(positions)))
+        add_at(table, positions, amounts)
+        if table.ndim > 1:
+            return table.sum(1)
+        return table if table.is_floating_point() else table.long()
 
 
-def has_float64(device: torch.device) -> bool:
+def table_shape(size: int, entries: int) -> tuple[int, ...]:
+    """The shape of a flat table that suits so many entries: with a second axis for copies, or not."""
+    is_contended = entries >= _FEWEST_FOR_COPIES and size <= _LARGEST_COPIED_TABLE
+    if is_contended and not torch.are_deterministic_algorithms_enabled():
+        return size, _COPIES
+    return (size,)
+
+
+def add_at(table: Tensor, positions: Tensor, amounts: Tensor) -> None:
+    """Add amounts to a table of `table_shape`."""
+    if table.ndim == 1:
+        table.index_add_(0, positions, amounts)
+        return
+    whole = len(positions) - len(positions) % _COPIES
+    table.scatter_add_(0, positions[:whole].view(-1, _COPIES), amounts[:whole].view(-1, _COPIES))
+    if whole < len(positions):
+        table.scatter_add_(0, positions[None, whole:], amounts[None, whole:])
+
+
+def has_64_bits(device: torch.device) -> bool:
+    """Apple's GPUs have no float64, and cannot add at positions in int64 before torch 2.9."""
     return device.type != "mps"
 
 
+def weight_type(device: torch.device) -> torch.dtype:
+    return torch.float64 if has_64_bits(device) else torch.float32
+
+
+def moved(tensor: Tensor, device: torch.device, *, copy: bool = False) -> Tensor:
+    """The tensor on a device, after which the caller may write over the one on the host."""
+    tensor = tensor.detach()
+    if tensor.dtype == torch.float64:
+        tensor = tensor.to(weight_type(device))
+    if tensor.is_cpu and device.type == "cuda":
+        # The copy runs later, so it reads a buffer of ours. Only CUDA keeps that alive for it.
+        staged = torch.empty_like(tensor, pin_memory=True).copy_(tensor)
+        return staged.to(device, non_blocking=True)
+    return tensor.to(device, copy=copy)
+
+
 TORCH = TorchOps()
-HOST = HostOps()

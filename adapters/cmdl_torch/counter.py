@@ -1,0 +1,247 @@
+"""Counting batches of tensors, on the host or on their device.
+
+A small batch costs more in calls than in arithmetic, so it is only copied, and many are counted
+together. On the CPU the counting runs in NumPy, on views of the tensors.
+"""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cmdl.common.errors import CmdlError
+from cmdl.counting import host
+from cmdl.counting.layout import Batch, Layout
+from cmdl.counting.queue import BatchQueue
+from cmdl.counting.tally import Tally
+from cmdl.tables.arrays import Mask
+from cmdl.tables.inputs import Inputs
+from cmdl.tables.result import Note, Result
+from cmdl.tables.spec import Spec
+from cmdl_torch.about import About, Described, Key, describe, filled_in, join_columns, select
+from cmdl_torch.batch_counts import BatchCounts
+from cmdl_torch.device_tables import DeviceTables
+from cmdl_torch.loaders.step import Rows
+from cmdl_torch.ops import moved
+from cmdl_torch.routes import WIDENED, Route, form_of, host_view, plan_route
+
+_MOST_ROUTES = 256
+
+
+class Counter:
+    """Batches in, a result out. It knows nothing of loaders, ranks or threads."""
+
+    def __init__(self, spec: Spec, default_axis: int) -> None:
+        self._spec = spec
+        self._default_axis = default_axis
+        self._routes: dict[Hashable, Route] = {}
+        self.device: torch.device | None = None  # that of the latest batch
+        self.reset()
+
+    def reset(self) -> None:
+        self._tally = Tally(self._spec)
+        self._on_device: DeviceTables | None = None
+        self._queue = BatchQueue(np.concatenate, 0)
+        self._queued_columns: list[Mapping[Key, Tensor]] = []
+        self._queue_key: Hashable = None
+        self._queued_route: Route | None = None
+        self._fast_form: Hashable = None  # batches of this form go straight to the queue
+
+    def add_plain(self, truth: Tensor, pred: Tensor) -> None:
+        """`add` for a batch that is nothing but its two sides, in as few steps as can be."""
+        form = form_of(truth), form_of(pred)
+        if form == self._fast_form:
+            copies = self._copy_truth(truth), self._copy_pred(pred), None, None
+            if self._queue.put(copies, self._values):
+                self._flush()
+            return
+        self.add(Batch(truth, pred))
+        route = self._routes.get((*form, None, None))
+        if route is not None and route.queueing is not None and not self._spec.follows_inputs:
+            self._copy_truth, self._copy_pred, *_ = route.queueing.copiers
+            self._values = route.queueing.values
+            if route.device.type != "cuda":  # there, each batch must be checked for a capture
+                self._fast_form = form
+
+    def add(
+        self,
+        batch: Batch,
+        about: About | None = None,
+        rows: Rows | None = None,
+        own: BatchCounts | None = None,
+    ) -> None:
+        """Count a batch, or refuse all of it.
+
+        Args:
+            batch: Tensors, of which nothing is kept.
+            about: What the user says of its inputs.
+            rows: What its loader says of them.
+            own: Gets the batch's own counts too.
+        """
+        self._fast_form = None
+        route = self._route(batch)
+        if route is None:
+            self.add(_dense(batch), about, rows, own)
+            return
+        if route.device.type == "cuda" and torch.cuda.is_current_stream_capturing():
+            raise CmdlError("A CUDA graph cannot replay an update. Call it outside the capture.")
+        described = self._described(route, about, rows)
+        if rows is not None and rows.is_real is not None:
+            batch, described = _real_rows(batch, described, rows.is_real, route.device)
+            route = self._route(batch) or route
+        self.device = route.device
+        if not batch.pred.numel():
+            return
+
+        self._tally.admit(None if described is None else described.inputs)
+        if route.queueing is None or own is not None:
+            self._flush()
+            self._count(route, route.layout, batch, described, own)
+        else:
+            self._enqueue(route, batch, described)
+
+    def _route(self, batch: Batch) -> Route | None:
+        """None for a sparse batch."""
+        form = tuple([None if part is None else form_of(part) for part in batch])
+        route = self._routes.get(form)
+        if route is None:
+            if any(part is not None and part.layout != torch.strided for part in batch):
+                return None
+            if len(self._routes) >= _MOST_ROUTES:
+                self._routes.clear()
+            route = self._routes[form] = plan_route(self._spec, batch, self._default_axis)
+        return route
+
+    def _described(self, route: Route, about: About | None, rows: Rows | None) -> Described | None:
+        if about is None and not self._spec.follows_inputs:
+            return None
+        if about is None:
+            inputs, columns = Inputs.plain(route.input_count, route.samples_each), {}
+        else:
+            inputs, columns = describe(about, route.input_count, route.samples_each)
+        if rows is not None and self._spec.follows_inputs:
+            inputs = replace(inputs, is_shuffled=rows.is_shuffled)
+            if rows.places is not None and len(rows.places) == len(inputs):
+                inputs = replace(inputs, places=rows.places)
+        if not (self._spec.follows_inputs or inputs.column_names):
+            return None
+        return Described(inputs, columns)
+
+    def _enqueue(self, route: Route, batch: Batch, described: Described | None) -> None:
+        queueing = route.queueing
+        assert queueing is not None
+        columns = {} if described is None else described.on_device
+        key = queueing.key, [(name, column.dtype) for name, column in columns.items()]
+        if key != self._queue_key:
+            self._flush()
+            join = np.concatenate if route.on_host else torch.cat
+            self._queue = BatchQueue(join, queueing.capacity)  # type: ignore[arg-type]
+            self._queue_key, self._queued_route = key, route
+
+        copiers = zip(queueing.copiers, batch, strict=True)
+        copies = [None if part is None else copy(part) for copy, part in copiers]
+        if columns:
+            self._queued_columns.append(columns)
+        if self._queue.put(
+            copies, queueing.values, None if described is None else described.inputs
+        ):
+            self._flush()
+
+    def _flush(self) -> None:
+        if not self._queue:
+            return
+        route = self._queued_route
+        assert route is not None and route.queueing is not None
+        batch, inputs = self._queue.take()
+        columns, self._queued_columns = join_columns(self._queued_columns), []
+        described = None if inputs is None else Described(inputs, columns)
+        self._count(route, route.queueing.layout, batch, described, None)
+
+    def _count(
+        self,
+        route: Route,
+        layout: Layout,
+        batch: Batch,
+        described: Described | None,
+        own: BatchCounts | None,
+    ) -> None:
+        if route.on_host:
+            self._count_on_host(layout, batch, described, own)
+            return
+        if layout.grouped:  # known without a kernel
+            self._tally.note(Note.GROUPED)
+            layout = layout._replace(grouped=False)
+        if self._on_device is None:
+            self._on_device = DeviceTables(self._tally)
+        together = Batch(*(None if part is None else moved(part, route.device) for part in batch))
+        self._on_device.count(layout, together, described, own)
+
+    def _count_on_host(
+        self, layout: Layout, batch: Batch, described: Described | None, own: BatchCounts | None
+    ) -> None:
+        inputs = None
+        if described is not None:
+            self._drain()  # inputs keep their order
+            fetched = {key: host_view(column.cpu()) for key, column in described.on_device.items()}
+            inputs = filled_in(described.inputs, fetched) if fetched else described.inputs
+
+        pieces = [batch]
+        is_half = isinstance(batch.pred, Tensor) and batch.pred.dtype in WIDENED
+        if is_half and (inputs is None or len(inputs) == len(batch.pred)):
+            pieces = host.pieces(self._spec, layout, batch)  # so as to widen one at a time
+        first = 0
+        for piece in pieces:
+            of_piece = inputs
+            if inputs is not None and len(pieces) > 1:
+                of_piece = inputs.take(slice(first, first + len(piece.pred)))
+                first += len(of_piece)
+            views = Batch(*[host_view(part) if type(part) is Tensor else part for part in piece])
+            host.count_on_host(self._tally, layout, views, of_piece, own and own.add)
+
+    def _drain(self) -> None:
+        if self._on_device is not None:
+            self._on_device.drain()
+
+    def forget_device(self) -> None:
+        self.device = self._fast_form = None
+
+    def absorb(self, result: Result) -> None:
+        """Add what was counted elsewhere, after all that came before it."""
+        self._flush()
+        self._drain()
+        self._fast_form = None
+        self._tally.absorb(result)
+
+    def read(self) -> Result:
+        self._flush()
+        self._drain()
+        return self._tally.read()
+
+
+def _dense(batch: Batch) -> Batch:
+    return Batch(*(None if part is None else part.to_dense() for part in batch))
+
+
+def _real_rows(
+    batch: Batch, described: Described | None, is_real: Mask, device: torch.device
+) -> tuple[Batch, Described | None]:
+    rows = np.flatnonzero(is_real)
+    on_host = torch.from_numpy(rows)
+    on_device = moved(on_host, device)
+
+    def taken(part: Tensor | None) -> Tensor | None:
+        if part is None:
+            return None
+        if is_real[: len(rows)].all():  # a view takes no memory
+            return part[: len(rows)]
+        return part[on_host if part.is_cpu else on_device]
+
+    if described is not None and len(described.inputs) == len(is_real):
+        described = select(described, rows, on_device)
+    elif described is not None:  # flattened tags, which count as one sentence
+        described = described._replace(
+            inputs=replace(described.inputs, sizes=np.array([len(rows)]))
+        )
+    return Batch(*map(taken, batch)), described

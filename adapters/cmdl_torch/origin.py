@@ -1,0 +1,153 @@
+"""Where a rank's counts came from, and from that, which ranks hold different data."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cmdl.common.errors import CmdlError
+from cmdl.tables.arrays import Values
+from cmdl.tables.result import Result
+from cmdl_torch.loaders.columns import tensors_of
+from cmdl_torch.loaders.step import Doubt
+
+_SAMPLED_ROWS = 64
+_SAMPLED_PER_AXIS = 12
+_SAMPLED_INPUTS = 4  # tensors of the loader's batch
+_FEWEST_TELLING_SAMPLES = 16
+
+_UNKNOWN_DUPLICATES = (
+    "The loader repeats samples to even out the ranks, and cmdl cannot tell which rows of update() "
+    "they are. Pass each batch of one loader whole and in its order, with class_axis= and "
+    "ignore_index= instead of filtering. Or else repeat nothing: evaluate with "
+    "cmdl.torch.UnpaddedSampler, and train with DistributedSampler(drop_last=True). With "
+    "Accelerate, that is even_batches=False, or dispatch_batches=True for a stream."
+)
+_UNKNOWN_SPLIT = (
+    "Several ranks have exactly the same counts, and cmdl cannot tell whether they were given the "
+    "same data. If each got the whole data set, pass sync_on_compute=False. If not, split the data "
+    "with a DistributedSampler, and iterate metric.unpadded(loader) unless Lightning does."
+)
+
+
+class Claim(NamedTuple):
+    """What a rank tells the others, before any counts are sent. See `Origin` for the first four."""
+
+    shard: int | None
+    may_be_gathered: bool
+    is_random: bool
+    doubt: Doubt | None
+    is_empty: bool
+    first_truth: bytes
+    first_batch: bytes
+    support: bytes
+    counts: bytes
+    is_telling: bool  # whether another rank could hardly have this batch and these counts by chance
+
+
+@dataclass
+class Origin:
+    """What the updates since the last reset have shown.
+
+    Attributes:
+        shard: Which part of the data this rank was given, if that is known.
+        may_be_gathered: Whether the updates may hold every rank's rows.
+        is_random: Whether ranks with the same data would get it in different orders.
+        doubt: Why the counts may hold duplicates.
+        first_batch: Some values of the first truth, predictions and inputs, on their device.
+    """
+
+    shard: int | None = None
+    may_be_gathered: bool = False
+    is_random: bool = False
+    doubt: Doubt | None = None
+    first_batch: list[Tensor] = field(default_factory=list)
+
+    def sample(self, truth: Tensor, pred: Tensor, loaded: object) -> None:
+        inputs = tensors_of(loaded)[:_SAMPLED_INPUTS] if self.shard is None else []
+        strided = [part for part in (truth, pred, *inputs) if part.layout == torch.strided]
+        self.first_batch = [_some_values(part) for part in strided]
+
+    def check_alone(self) -> None:
+        """Raise if this rank's counts, read by themselves, hold duplicates."""
+        if self.doubt is Doubt.CERTAIN:
+            raise CmdlError(_UNKNOWN_DUPLICATES)
+
+    def claim(self, own: Result) -> Claim:
+        sampled = [part.cpu().double().numpy() for part in self.first_batch]
+        *true_axes, predicted = own.matrix.coordinates
+        # The order in which a GPU adds weights up changes their last bits.
+        counts = np.ones_like(predicted) if own.matrix.is_weighted else own.matrix.values
+        is_wrong = true_axes[-1] != predicted
+        has_enough_mistakes = is_wrong.any() and counts.sum() >= _FEWEST_TELLING_SAMPLES
+        return Claim(
+            self.shard,
+            self.may_be_gathered,
+            self.is_random,
+            self.doubt,
+            is_empty=own.is_empty and self.doubt is None,
+            first_truth=digest(sampled[:1]),
+            first_batch=digest(sampled),
+            support=digest([np.bincount(true_axes[-1], counts)]),
+            counts=digest([*own.matrix.coordinates, counts]),
+            is_telling=bool(has_enough_mistakes) or any(map(_are_measurements, sampled)),
+        )
+
+
+def ranks_to_sum(claims: Sequence[Claim]) -> list[int]:
+    """The first of each set of ranks with the same data. Raises `CmdlError` if that is unknown."""
+    by_data: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for rank, claim in enumerate(claims):
+        if not claim.is_empty:
+            by_data[_data_key(claim)].append(rank)
+    alike = list(by_data.values())
+
+    doubts = {claim.doubt for claim in claims}
+    if Doubt.CERTAIN in doubts or (Doubt.UNLESS_GATHERED in doubts and len(alike) > 1):
+        raise CmdlError(_UNKNOWN_DUPLICATES)
+    shuffled_alike = all(claim.is_random and claim.counts == claims[0].counts for claim in claims)
+    if shuffled_alike and len(alike) > 1:
+        raise CmdlError(_UNKNOWN_SPLIT)
+
+    chosen = []
+    for ranks in alike:
+        claim = claims[ranks[0]]
+        if len(ranks) == 1 or claim.shard is not None or claim.is_telling:
+            chosen.append(ranks[0])
+        elif all(len(others) == len(ranks) for others in alike):
+            raise CmdlError(_UNKNOWN_SPLIT)
+        else:  # replicas come in sets of one size, so this is chance
+            chosen.extend(ranks)
+    return sorted(chosen)
+
+
+def _data_key(claim: Claim) -> Hashable:
+    """Replicas of one shard may predict differently, as with dropout, but their truth agrees."""
+    if claim.shard is None or claim.may_be_gathered:
+        return claim.first_batch, claim.counts
+    return claim.shard, claim.first_truth, claim.support
+
+
+def digest(arrays: Iterable[Values]) -> bytes:
+    hasher = blake2b(digest_size=16)
+    for array in arrays:
+        hasher.update(array.tobytes())
+    return hasher.digest()
+
+
+def _some_values(tensor: Tensor) -> Tensor:
+    most = [_SAMPLED_ROWS] + [_SAMPLED_PER_AXIS] * tensor.ndim
+    steps = [length // limit + 1 for length, limit in zip(tensor.shape, most, strict=False)]
+    return tensor.detach()[tuple(slice(None, None, step) for step in steps)].clone()
+
+
+def _are_measurements(values: Values) -> bool:
+    """Whether there are more different fractions than one constant row would have."""
+    fractions = np.unique(values[values != np.round(values)])
+    row_size = values[0].size if values.ndim and len(values) > 1 else 1
+    return len(fractions) > row_size
