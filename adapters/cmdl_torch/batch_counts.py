@@ -1,15 +1,21 @@
 """One batch's own counts, which calling a torchmetrics metric returns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from cmdl.common.errors import CmdlError
 from cmdl.counting import flat
 from cmdl.counting.ops import Array
 from cmdl.counting.rules import Located
+from cmdl.matrices.matrix import ConfusionMatrix
+from cmdl.matrices.multilabel import MultilabelConfusionMatrix, as_matrix
+from cmdl.tables.result import Result
 from cmdl.tables.spec import Spec
+from cmdl.tables.table import Table
 from cmdl_torch.ops import TORCH, weight_type
 
 
@@ -55,3 +61,13 @@ class BatchCounts:
             return torch.zeros(counts_shape(self._spec), dtype=dtype, device=device)
         counts = flat.batch_matrix(self._spec, self._table)
         return counts if isinstance(counts, Tensor) else torch.from_numpy(counts)
+
+
+def matrix_of_counts(spec: Spec, counts: Tensor) -> ConfusionMatrix | MultilabelConfusionMatrix:
+    """A matrix to draw, from counts such as a metric returns."""
+    if not isinstance(counts, Tensor) or list(counts.shape) != counts_shape(spec):
+        raise CmdlError(f"val must be one tensor of counts, of shape {tuple(counts_shape(spec))}.")
+    answered = Table.from_dense(counts.detach().cpu().numpy())
+    empty = Result.empty(spec)
+    matrix = replace(answered, shape=spec.shapes["matrix"])
+    return as_matrix(replace(empty, tables={**empty.tables, "matrix": matrix}))

@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cmdl.common.errors import CmdlError
 from cmdl.counting import host
 from cmdl.counting.layout import Batch, Layout
 from cmdl.counting.queue import BatchQueue
@@ -25,7 +24,7 @@ from cmdl_torch.batch_counts import BatchCounts
 from cmdl_torch.device_tables import DeviceTables
 from cmdl_torch.loaders.step import Rows
 from cmdl_torch.ops import moved
-from cmdl_torch.routes import WIDENED, Route, form_of, host_view, plan_route
+from cmdl_torch.routes import WIDENED, Route, form_of, host_view, plan_route, refuse_capture
 
 _MOST_ROUTES = 256
 
@@ -62,8 +61,7 @@ class Counter:
         if route is not None and route.queueing is not None and not self._spec.follows_inputs:
             self._copy_truth, self._copy_pred, *_ = route.queueing.copiers
             self._values = route.queueing.values
-            if route.device.type != "cuda":  # there, each batch must be checked for a capture
-                self._fast_form = form
+            self._fast_form = form
 
     def add(
         self,
@@ -85,8 +83,8 @@ class Counter:
         if route is None:
             self.add(_dense(batch), about, rows, own)
             return
-        if route.device.type == "cuda" and torch.cuda.is_current_stream_capturing():
-            raise CmdlError("A CUDA graph cannot replay an update. Call it outside the capture.")
+        if route.device.type == "cuda":
+            refuse_capture()
         described = self._described(route, about, rows)
         if rows is not None and rows.is_real is not None:
             batch, described = _real_rows(batch, described, rows.is_real, route.device)

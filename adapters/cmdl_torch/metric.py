@@ -1,48 +1,104 @@
 """The torchmetrics metric."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, ClassVar, TypeVar, Unpack
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Generic, Literal, Unpack, cast, overload
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.compiler import is_compiling
-from torchmetrics import Metric
+from torch.distributed import ProcessGroup
+from torchmetrics import MetricCollection
+from typing_extensions import TypeVar
 
-from cmdl.common.names import ClassSpec
-from cmdl.counting.counts import Counts
-from cmdl.counting.rules import Addition
-from cmdl.tables.spec import Options, make_spec
 from cmdl.common.errors import CmdlError
-from cmdl.runs.recorder import checked_matrix
-from cmdl_torch import compiled, lightning_step, state
-from cmdl_torch.batch_counts import batch_counts
-from cmdl_torch.distributed import sum_over_ranks
-from cmdl_torch.ops import TORCH, has_float64
-from cmdl_torch.padding import Share
-from cmdl_torch.score import ScoreMetric
-from cmdl_torch.tally import TorchTally
+from cmdl.common.names import ClassSpec, several
+from cmdl.matrices.matrix import ConfusionMatrix
+from cmdl.matrices.multilabel import MultilabelConfusionMatrix, as_matrix
+from cmdl.rendering.style import HeatmapStyle, Normalize
+from cmdl.statistics.registry import find_score, headline_scores
+from cmdl.tables.options import Options, make_spec
+from cmdl_torch import compiled
+from cmdl_torch.base import Column, CountingMetric, read_arguments
+from cmdl_torch.batch_counts import BatchCounts, counts_shape, matrix_of_counts
+from cmdl_torch.loops import lightning
+from cmdl_torch.ops import moved, weight_type
+from cmdl_torch.score import ScoreMetric, module_key, new_score
+from cmdl_torch.shared import SharedCounts
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 Item = TypeVar("Item")
+Matrix = TypeVar(
+    "Matrix", bound=ConfusionMatrix | MultilabelConfusionMatrix, default=ConfusionMatrix
+)
 
-CLASS_AXIS = 1
 
+class ConfusionMatrixMetric(CountingMetric, Generic[Matrix]):
+    """A confusion matrix as a `torchmetrics.Metric`, with true classes in rows.
 
-class ConfusionMatrixMetric(Metric):
-    """Rows are true classes and columns are predictions. The counts follow the inputs' device.
+    It counts on the device of its inputs, so it need not be moved. On several ranks it leaves out
+    the samples that a loader repeats, and sums the ranks that hold different data.
 
-    `classes` is a count or the names, and labels are positions among them. See `cmdl.Options` for
-    the keywords. `name` tells several metrics apart in Lightning's logs.
+    Args:
+        classes: How many classes there are, or their names. Labels are positions among them.
+        multilabel: Whether each sample has a yes or a no for each class.
+        name: Tells several metrics apart in Lightning's logs.
+        process_group: The ranks to sum over. By default, all.
+        sync_on_compute: With False, each rank reads only its own counts.
+        **options: See `cmdl.Options`. Scores have their classes on axis 1 by default.
 
-        metric = ConfusionMatrixMetric(["cat", "dog"])
-        metric.update(logits, target)
-        print(metric.matrix().report())
+    Raises:
+        CmdlError: If the classes or the options are not valid.
+
+    Example:
+        >>> metric = ConfusionMatrixMetric(["cat", "dog"])
+        >>> logits = torch.tensor([[2.0, 0.1], [0.3, 1.5], [1.2, 0.4]])
+        >>> metric.update(logits, torch.tensor([0, 1, 1]))
+        >>> metric.compute().tolist()
+        [[1, 0], [1, 1]]
+        >>> metric.matrix().recall.tolist()
+        [1.0, 0.5]
     """
 
-    is_differentiable = False
     higher_is_better = None
-    full_state_update = None  # makes wrappers that shuffle states, such as Running, refuse it
-    __jit_unused_properties__: ClassVar = [*Metric.__jit_unused_properties__, "device"]
+
+    @overload
+    def __init__(
+        self: "ConfusionMatrixMetric[ConfusionMatrix]",
+        classes: ClassSpec,
+        *,
+        multilabel: Literal[False] = False,
+        name: str | None = None,
+        process_group: ProcessGroup | None = None,
+        sync_on_compute: bool = True,
+        **options: Unpack[Options],
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self: "ConfusionMatrixMetric[MultilabelConfusionMatrix]",
+        classes: ClassSpec,
+        *,
+        multilabel: Literal[True],
+        name: str | None = None,
+        process_group: ProcessGroup | None = None,
+        sync_on_compute: bool = True,
+        **options: Unpack[Options],
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self: "ConfusionMatrixMetric[ConfusionMatrix | MultilabelConfusionMatrix]",
+        classes: ClassSpec,
+        *,
+        multilabel: bool,
+        name: str | None = None,
+        process_group: ProcessGroup | None = None,
+        sync_on_compute: bool = True,
+        **options: Unpack[Options],
+    ) -> None: ...
 
     def __init__(
         self,
@@ -50,192 +106,166 @@ class ConfusionMatrixMetric(Metric):
         *,
         multilabel: bool = False,
         name: str | None = None,
-        process_group: Any = None,
+        process_group: ProcessGroup | None = None,
         sync_on_compute: bool = True,
         **options: Unpack[Options],
     ) -> None:
-        # No add_state: states are copied on each forward, gathered whole, cast with the model's
-        # precision, and shared between equal-looking members of a MetricCollection.
-        super().__init__(process_group=process_group, sync_on_compute=sync_on_compute)
-        self.spec = make_spec(classes, options, multilabel=multilabel)
-        self.name = name
-        self.tally = self.new_tally()
-        self.managed = False  # a Lightning callback is in charge of the tally
-        self.spent = False  # it left these counts to be read, but not to be added to
+        spec = make_spec(classes, options, multilabel=multilabel)
+        super().__init__(SharedCounts(spec, name, process_group, sync_on_compute))
+        self.sync_on_compute = sync_on_compute
         self._scores = torch.nn.ModuleDict()
-        self._handle = compiled.new_handle(self)
-        self.follower = lightning_step.Follower()
-        self._in_lightning = False
-        self._saves_counts = False
-
-    def new_tally(self) -> TorchTally:
-        return TorchTally(self.spec, CLASS_AXIS)
-
-    def _wrap_update(self, update: Callable[..., Any]) -> Callable[..., Any]:
-        return update  # the inherited wrapper costs more than the update does
-
-    def _wrap_compute(self, compute: Callable[..., Any]) -> Callable[..., Any]:
-        return compute
-
-    def update(
-        self, preds: Tensor, target: Tensor, sample_weight: Tensor | None = None, *, ids: Any = None
-    ) -> None:
-        """Count a batch without waiting for the device. A bad label raises when counts are read."""
-        if is_compiling():
-            self._compiled(preds, target, sample_weight, ids, [])
-            return
-        tally = self.tally
-        if not (type(preds) is type(target) is Tensor and target.ndim):
-            preds, target = _tensor(preds), _tensor(target)
-        if sample_weight is not None:
-            sample_weight = _tensor(sample_weight)
-        if not self.managed and (self._in_lightning or self.spent or not tally.updates):
-            self._prepare_unmanaged()
-        tally.update(target, preds, sample_weight, None, ids)
 
     @torch.jit.unused
     def forward(
-        self, preds: Tensor, target: Tensor, sample_weight: Tensor | None = None, ids: Any = None
+        self,
+        preds: Tensor,
+        target: Tensor,
+        sample_weight: Column | None = None,
+        ids: Column | None = None,
+        clusters: Column | None = None,
+        slices: Mapping[str, Column] | None = None,
     ) -> Tensor:
-        """Count a batch, and return that batch's own counts."""
-        self.spec.require_dense("Call update() instead of the metric itself.")
-        size = len(self.spec.classes)
-        shape = [size, 2, 2] if self.spec.multilabel else [size, size]
+        """Count a batch as `update` does, and return that batch's own counts on this rank."""
+        counts, spec = self.shared_counts, self.shared_counts.spec
+        spec.require_dense("Call update() instead of the metric itself.")
+        is_weighted = sample_weight is not None
         if is_compiling():
-            return self._compiled(preds, target, sample_weight, ids, shape)
-        additions: list[Addition] = []
-        self.tally.witness = additions
-        try:
-            self.update(preds, target, sample_weight, ids=ids)
-        finally:
-            self.tally.witness = None
-        if additions:
-            return batch_counts(self.spec, additions)
-        zeros = torch.zeros(shape, dtype=torch.int64, device=self.device)
-        return zeros if sample_weight is None else TORCH.weights(zeros)
+            dtype = weight_type(preds.device) if is_weighted else torch.int64
+            given = preds, target, sample_weight, ids, clusters, slices
+            return compiled.call(self._handle, *given, (counts_shape(spec), dtype))
 
-    def _compiled(
-        self, preds: Tensor, target: Tensor, weight: Any, ids: Any, shape: list[int]
-    ) -> Tensor:
-        weight = None if weight is None else weight.detach()
-        return compiled.update(self._handle, preds.detach(), target.detach(), weight, ids, shape)
+        batch, about = read_arguments(preds, target, sample_weight, ids, clusters, slices)
+        if spec.tags:  # entities are found on the host
+            counts.update(id(self), batch, about)
+            entities = as_matrix(counts.tally.of_batch(batch, about))
+            return moved(torch.from_numpy(entities.counts), self.device)
+        own = BatchCounts(spec)
+        counts.update(id(self), batch, about, own)
+        return own.tensor(self.device, is_weighted)
 
-    def _prepare_unmanaged(self) -> None:
-        if self.spent:
-            self.reset()
-        self._in_lightning = self.follower.follow(self.tally)
+    @property
+    def _forward_cache(self) -> None:
+        settings = lightning.log_settings()
+        if settings is not None:
+            raise CmdlError(
+                f"self.log({settings.name!r}, ...) takes one number, and this metric is a whole "
+                'matrix. Log one of its scores, such as metric.score("macro_f1").'
+            )
+
+    @_forward_cache.setter
+    def _forward_cache(self, value: None) -> None:
+        """torchmetrics clears it, but it is never stored."""
 
     def unpadded(self, loader: Iterable[Item]) -> Iterator[Item]:
-        """Iterate a loader so that the duplicates of its `DistributedSampler` are not counted.
+        """Iterate a loader, so that the samples that it repeats to even out ranks are not counted.
 
-        The ranks are summed when it ends, so afterwards one rank alone can read the result.
+        Every metric that is updated inside the loop leaves them out. This one is also summed over
+        the ranks when the loop ends, so afterwards one rank alone can read it.
+
+        Args:
+            loader: A data loader, which may be prepared by Accelerate or Fabric, or be inside a
+                progress bar.
+
+        Returns:
+            The loader's batches, unchanged.
         """
-        share, tally = Share(loader), self.tally
-        if self.spent:
-            self.reset()
-        tally.synced = None
-        try:
-            for index, batch in enumerate(loader):
-                tally.enter(share, index)
-                yield batch
-        finally:
-            tally.padding = None
-        tally.synced = self.summed()
-
-    def summed(self) -> Counts:
-        tally = self.tally
-        if tally.synced is not None:
-            return tally.synced
-        if not self.sync_on_compute:
-            return tally.read()
-        return sum_over_ranks(tally, self.process_group)
+        return self.shared_counts.unpadded(loader, self.device)
 
     @torch.compiler.disable
-    def matrix(self) -> Any:
-        """A core matrix of the counts, summed over ranks. Every rank must call it."""
-        return checked_matrix(self.spec, self.summed())
+    def matrix(self) -> Matrix:
+        """The counts of all ranks, with every score, report and figure. Every rank must call it.
+
+        Returns:
+            A `cmdl.ConfusionMatrix` or `cmdl.MultilabelConfusionMatrix`, which later updates do
+            not change.
+
+        Raises:
+            CmdlError: On every rank, if any has had a bad label since the last reset.
+        """
+        return cast(Matrix, as_matrix(self.shared_counts.total(self.device)))
 
     @torch.compiler.disable
     def compute(self) -> Tensor:
-        """The counts as a tensor, summed over ranks. Every rank must call it."""
-        counts = torch.from_numpy(self.matrix().counts)
-        narrow = counts.is_floating_point() and not has_float64(self.device)
-        return (counts.float() if narrow else counts).to(self.device)
+        """`matrix().counts` as a tensor on the metric's device. Every rank must call it."""
+        return moved(torch.tensor(self.matrix().counts, device="cpu"), self.device)
 
     def score(self, name: str) -> ScoreMetric:
-        """A one-number metric over these counts, for `self.log(key, metric.score("macro_f1"))`."""
-        key = name.replace(".", ",")
-        if key not in self._scores:
-            self._scores[key] = ScoreMetric(self, name)
-            lightning_step.forget_known_metrics()
-        found = self._scores[key]
-        assert isinstance(found, ScoreMetric)
-        return found
+        """One score as a metric, for `self.log` or a `MetricCollection`. It shares these counts.
 
-    def plot(self, **options: Any) -> Any:
-        """The heatmap, as `matrix().plot()` draws it."""
-        return self.matrix().plot(**options)
+        Args:
+            name: Any name that `cmdl.ConfusionMatrix.score` takes, such as "macro_f1".
+
+        Raises:
+            CmdlError: If there is no such score.
+        """
+        key = f"of_{module_key(name)}"
+        if key not in self._scores:
+            self._scores[key] = new_score(self.shared_counts, name)
+            lightning.forget_known_metrics()
+        return cast(ScoreMetric, self._scores[key])
+
+    def scores(
+        self,
+        names: str | Iterable[str] | Mapping[str, str] | None = None,
+        *,
+        prefix: str | None = None,
+        postfix: str | None = None,
+    ) -> MetricCollection:
+        """Several scores as a `MetricCollection`, which counts each batch once.
+
+        Calling it gives a dict of one batch's scores, and its `compute()` one of all batches'.
+
+        Args:
+            names: The scores, or a mapping from your own keys to them. By default, accuracy and
+                macro precision, recall and F1.
+            prefix: What goes before each key.
+            postfix: What goes after each key.
+
+        Raises:
+            CmdlError: If a name is no score.
+
+        Example:
+            >>> metrics = ConfusionMatrixMetric(2).scores({"acc": "accuracy"}, prefix="val_")
+            >>> metrics(torch.tensor([0, 1, 1, 1]), torch.tensor([0, 1, 1, 0]))
+            {'val_acc': tensor(0.7500)}
+        """
+        spec = self.shared_counts.spec
+        if not isinstance(names, Mapping):
+            listed = headline_scores(spec) if names is None else several(names)
+            names = {module_key(find_score(spec, name).log_key): name for name in listed}
+        members: dict[str, Any] = {
+            key: new_score(self.shared_counts, name) for key, name in names.items()
+        }
+        return MetricCollection(members, prefix=prefix, postfix=postfix, compute_groups=False)
+
+    def plot(
+        self,
+        val: Tensor | None = None,
+        ax: "Axes | None" = None,
+        *,
+        normalize: Normalize = None,
+        title: str | None = None,
+        **style: Unpack[HeatmapStyle],
+    ) -> "tuple[Figure, Axes]":
+        """Draw the heatmap, as torchmetrics' own metrics do.
+
+        Args:
+            val: Counts that `compute` or a call returned. By default, those of all batches.
+            ax: Where to draw. By default, in a new figure.
+            normalize: Show rates by "row", "column" or "total" instead of counts.
+            title: The heading.
+            **style: See `cmdl.HeatmapStyle`.
+
+        Returns:
+            The figure and the axes.
+        """
+        matrix = self.matrix() if val is None else matrix_of_counts(self.shared_counts.spec, val)
+        if isinstance(matrix, ConfusionMatrix):
+            figure = matrix.plot(normalize=normalize, ax=ax, title=title, **style)
+        else:
+            figure = matrix.plot(ax=ax, title=title, **style)
+        return figure, figure.axes[0] if ax is None else ax
 
     def reset(self) -> None:
-        self.tally.reset()
-        self.tally.padding = None
-        self.spent = self.follower.mixed = False
-
-    def merge_state(self, incoming_state: Any) -> None:
-        if not isinstance(incoming_state, ConfusionMatrixMetric) or (
-            (incoming_state.spec.classes, incoming_state.spec.shapes)
-            != (self.spec.classes, self.spec.shapes)
-        ):
-            raise CmdlError(
-                "Only a ConfusionMatrixMetric with the same classes and options merges."
-            )
-        self.tally.absorb(incoming_state.tally.read())
-
-    @property
-    def device(self) -> torch.device:
-        return self.tally.device or self._device
-
-    @property
-    @torch.jit.unused
-    def update_count(self) -> int:
-        return self.tally.updates
-
-    @property
-    @torch.jit.unused
-    def update_called(self) -> bool:
-        return self.tally.updates > 0
-
-    def _apply(self, fn: Callable[..., Any], exclude_state: Any = "") -> Any:
-        self._device = self.device
-        self.tally.forget_device()
-        return super()._apply(fn, exclude_state)
-
-    def persistent(self, mode: bool = False) -> None:
-        """With True, `state_dict()` holds this rank's counts. By default it holds nothing."""
-        self._saves_counts = mode
-
-    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
-        if self._saves_counts:
-            destination[f"{prefix}counts"] = state.pack(self.tally.read())
-
-    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
-        if f"{prefix}counts" in state_dict:
-            self.tally.reset(state.unpack(state_dict.pop(f"{prefix}counts")))
-        super()._load_from_state_dict(state_dict, prefix, *rest)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {
-            **super().__getstate__(),
-            "_handle": None,
-            "follower": lightning_step.Follower(),
-            "managed": False,
-        }
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self._handle = compiled.new_handle(self)
-
-
-def _tensor(values: Any) -> Tensor:
-    tensor = values if isinstance(values, Tensor) else torch.as_tensor(np.array(values))
-    return tensor if tensor.ndim else tensor[None]
+        """Forget the counts."""
+        self.shared_counts.reset()

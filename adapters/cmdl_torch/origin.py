@@ -23,7 +23,7 @@ _FEWEST_TELLING_SAMPLES = 16
 
 _UNKNOWN_DUPLICATES = (
     "The loader repeats samples to even out the ranks, and cmdl cannot tell which rows of update() "
-    "they are. Pass each batch of one loader whole and in its order, with class_axis= and "
+    "they are. Give unpadded() the loader itself, and pass each batch of one loader whole and in its order, with class_axis= and "
     "ignore_index= instead of filtering. Or else repeat nothing: evaluate with "
     "cmdl.torch.UnpaddedSampler, and train with DistributedSampler(drop_last=True). With "
     "Accelerate, that is even_batches=False, or dispatch_batches=True for a stream."
@@ -47,7 +47,8 @@ class Claim(NamedTuple):
     first_batch: bytes
     support: bytes
     counts: bytes
-    is_telling: bool  # whether another rank could hardly have this batch and these counts by chance
+    has_telling_batch: bool  # whether another rank could hardly have it too by chance
+    has_telling_counts: bool
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Origin:
         may_be_gathered: Whether the updates may hold every rank's rows.
         is_random: Whether ranks with the same data would get it in different orders.
         doubt: Why the counts may hold duplicates.
-        first_batch: Some values of the first truth, predictions and inputs, on their device.
+        first_batch: Some values of the first truth and inputs, or else predictions.
     """
 
     shard: int | None = None
@@ -70,7 +71,7 @@ class Origin:
 
     def sample(self, truth: Tensor, pred: Tensor, loaded: object) -> None:
         inputs = tensors_of(loaded)[:_SAMPLED_INPUTS] if self.shard is None else []
-        strided = [part for part in (truth, pred, *inputs) if part.layout == torch.strided]
+        strided = [part for part in (truth, *(inputs or [pred])) if part.layout == torch.strided]
         self.first_batch = [_some_values(part) for part in strided]
 
     def check_alone(self) -> None:
@@ -95,7 +96,8 @@ class Origin:
             first_batch=digest(sampled),
             support=digest([np.bincount(true_axes[-1], counts)]),
             counts=digest([*own.matrix.coordinates, counts]),
-            is_telling=bool(has_enough_mistakes) or any(map(_are_measurements, sampled)),
+            has_telling_batch=any(map(_are_measurements, sampled)),
+            has_telling_counts=bool(has_enough_mistakes),
         )
 
 
@@ -116,8 +118,7 @@ def ranks_to_sum(claims: Sequence[Claim]) -> list[int]:
 
     chosen = []
     for ranks in alike:
-        claim = claims[ranks[0]]
-        if len(ranks) == 1 or claim.shard is not None or claim.is_telling:
+        if _are_replicas([claims[rank] for rank in ranks]):
             chosen.append(ranks[0])
         elif all(len(others) == len(ranks) for others in alike):
             raise CmdlError(_UNKNOWN_SPLIT)
@@ -126,10 +127,17 @@ def ranks_to_sum(claims: Sequence[Claim]) -> list[int]:
     return sorted(chosen)
 
 
+def _are_replicas(alike: Sequence[Claim]) -> bool:
+    first = alike[0]
+    if len(alike) == 1 or first.shard is not None or first.has_telling_batch:
+        return True
+    return first.has_telling_counts and all(claim.counts == first.counts for claim in alike)
+
+
 def _data_key(claim: Claim) -> Hashable:
     """Replicas of one shard may predict differently, as with dropout, but their truth agrees."""
     if claim.shard is None or claim.may_be_gathered:
-        return claim.first_batch, claim.counts
+        return claim.first_batch, claim.support
     return claim.shard, claim.first_truth, claim.support
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 import torch
 from torch import Tensor
 
+from cmdl.common.errors import CmdlError
 from cmdl.counting.answers import prediction_codes
 from cmdl.counting.layout import Batch, Layout, count_inputs, read_layout
 from cmdl.counting.numpy_ops import NUMPY
@@ -77,6 +78,8 @@ def _plan_queueing(spec: Spec, route: Route, batch: Batch) -> Queueing | None:
     else:
         largest, capacity = _LARGEST_QUEUED_ON_DEVICE, _DEVICE_CAPACITY
         copiers = [partial(moved, device=route.device, copy=True)] * len(batch)
+    if route.device.type == "cuda":
+        copiers[0] = partial(_copy_outside_capture, route.device)
 
     values = batch.pred.numel() + batch.truth.numel()
     needs_only_winners = layout[:2] == ("labels", "scores") and not spec.needs_scores
@@ -99,6 +102,16 @@ def _winners(spec: Spec, route: Route, shape: torch.Size, scores: Tensor) -> Arr
     else:
         codes = prediction_codes(TORCH, spec, route.layout, moved(scores, route.device))
     return codes.reshape(shape) if route.layout.grouped else codes
+
+
+def refuse_capture() -> None:
+    if torch.cuda.is_current_stream_capturing():
+        raise CmdlError("A CUDA graph cannot replay an update. Call it outside the capture.")
+
+
+def _copy_outside_capture(device: torch.device, tensor: Tensor) -> Tensor:
+    refuse_capture()
+    return moved(tensor, device, copy=True)
 
 
 def host_view(tensor: Tensor) -> Values:

@@ -114,12 +114,12 @@ class TorchTally:
         ids = None if about is None else about.ids
         return step.rows(batch.truth, batch.pred, ids, self.spec.follows_inputs)
 
-    def of_batch(self, batch: Batch, about: About | None) -> Result:
+    def of_batch(self, batch: Batch, about: About | None, own: BatchCounts | None = None) -> Result:
         """What `update` would add, which is not added. It waits for the device."""
         batch, _ = to_local(batch)
         rows = None if self._step is None else self._rows(self._step, batch, about)
         counter = Counter(self.spec, self._default_axis)
-        counter.add(batch, about, rows)
+        counter.add(batch, about, rows, own)
         return counter.read()
 
     def absorb(self, result: Result) -> None:

@@ -156,7 +156,7 @@ class DistributedSchedule(Schedule):
         sampler = self._sampler
         if self._is_standard:
             return frozenset(range(owned_count(sampler), len(sampler)))
-        if len(sampler) * sampler.num_replicas <= len(sampler.dataset):
+        if sampler.total_size <= len(sampler.dataset):
             return frozenset()
 
         # A subclass has an order of its own, so a duplicate is an index that a lower rank has.

@@ -29,15 +29,14 @@ class Share:
 
     Args:
         *loaders: One loader, or several whose batches come combined. None stands for an unknown.
-        shard: Which part of the data this rank has, for a loader that does not say.
     """
 
-    def __init__(self, *loaders: Any, shard: int | None = None) -> None:
+    def __init__(self, *loaders: Any) -> None:
         self._loader = loaders[0]
         self._schedules = [_schedule_of(loader) for loader in loaders]
         self._schedule = self._schedules[0]
         shards = [each.shard for each in self._schedules if each.shard is not None]
-        self.shard = shards[0] if shards else shard
+        self.shard = shards[0] if shards else None
         self._is_shuffled = any(each.is_shuffled for each in self._schedules)
         self._is_random = self.shard is None and any(each.is_random for each in self._schedules)
         self._skipped = 0

@@ -50,14 +50,21 @@ def trace_duplicates(
     return loaded.is_duplicate
 
 
+def is_part_of(batch: object, values: Tensor) -> bool:
+    """Whether a tensor is one of the batch's, perhaps moved, cast or reshaped."""
+    if any(part is values for part in tensors_of(batch)):
+        return True
+    return any(torch.equal(part, values.flatten()) for part in _parts_like(batch, values))
+
+
 def is_reordered(batch: object, truth: Tensor) -> bool:
     """Whether the truth is a part of the batch with its rows in another order."""
-    parts = [part for part in tensors_of(batch) if part.numel() == truth.numel() and part.ndim]
-    if any(part is truth for part in parts):
+    if is_part_of(batch, truth):
         return False
-    values = truth.flatten()
-    candidates = [part.flatten().to(values) for part in parts]
-    if any(torch.equal(candidate, values) for candidate in candidates):
-        return False
-    in_order = values.sort().values
-    return any(torch.equal(candidate.sort().values, in_order) for candidate in candidates)
+    in_order = truth.flatten().sort().values
+    return any(torch.equal(part.sort().values, in_order) for part in _parts_like(batch, truth))
+
+
+def _parts_like(batch: object, values: Tensor) -> list[Tensor]:
+    parts = [part for part in tensors_of(batch) if part.numel() == values.numel()]
+    return [part.to_dense().flatten().to(values) for part in parts]

@@ -1,0 +1,1 @@
+"""Finding the loop that an update is called from, and so the loader and batch that it is of."""
