@@ -1,5 +1,9 @@
-"""One self-contained HTML page, for a run or a comparison."""
+"""One self-contained HTML page, for a matrix, a run, a comparison or a ranking.
 
-from cmdl.comparing.pages import Page, comparison_page, run_page
+Callers describe what to show with the plain classes of `content`, and `build.build_page` turns
+that into a `Page`. The scripts and styles are in `templates/page`.
+"""
 
-__all__ = ["Page", "comparison_page", "run_page"]
+from cmdl.rendering.page.page import Page
+
+__all__ = ["Page"]

@@ -142,7 +142,7 @@ function drawCurves() {
   const grid = byId("curve-charts");
   const sides = shownSides().filter((side) => countedFrame(side).curves);
   if (!sides.length) {
-    byId("curves-note").textContent = "To keep the page small, the curves of this epoch or slice were left off.";
+    byId("curves-note").textContent = "The page holds no curves for this epoch or slice. Reset returns to those that it has.";
     refill(grid);
     return;
   }

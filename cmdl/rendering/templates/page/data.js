@@ -3,7 +3,6 @@
 const ARRAY_TYPES = {
   uint8: Uint8Array,
   uint16: Uint16Array,
-  uint32: Uint32Array,
   int32: Int32Array,
   float32: Float32Array,
   float64: Float64Array,
@@ -19,7 +18,10 @@ function unpackArray(key, value) {
   return new ARRAY_TYPES[value.dtype](bytes.buffer);
 }
 
-const data = JSON.parse(byId("data").textContent, unpackArray);
+const data = {
+  ...JSON.parse(byId("settings").textContent),
+  views: JSON.parse(byId("views").textContent, unpackArray),
+};
 
 const WHOLE_SPLIT = -1; // in place of a slice
 const ALL_LABELS = -1; // in place of the label that a threshold is for
@@ -31,7 +33,7 @@ let view; // the split that is shown
 
 function openingState(split) {
   const opened = data.views[split];
-  const isLarge = opened.classes.length > (isNarrowScreen() ? 14 : 30);
+  const isLarge = opened.classes.length > (isNarrowScreen() ? 14 : data.wholeUpTo);
   const zoom = isNarrowScreen() ? 10 : data.opening;
   return {
     split,

@@ -14,7 +14,8 @@ function drawInspector(selection) {
 
   const list = view.lists[selection.list];
   byId("samples-title").textContent = list?.title ?? cellName(selection.row, selection.column);
-  refill(byId("samples"), list ? listContent(list) : sidesOfCell(selection));
+  const notes = view.inputNotes.map((note) => html("p", { class: "note" }, note));
+  refill(byId("samples"), list ? listContent(list) : sidesOfCell(selection), notes);
 }
 
 // Each side's count and samples. The side that was clicked comes first.

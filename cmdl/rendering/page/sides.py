@@ -1,0 +1,168 @@
+"""Each model's frames: the judged one, those of other epochs and those of slices."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from cmdl.common.errors import CmdlError
+from cmdl.counting.subsets import SliceKey, split_by
+from cmdl.rendering.document import printable
+from cmdl.rendering.page import budget, history, thresholds
+from cmdl.rendering.page.content import Model, Split
+from cmdl.rendering.page.frames import Framer, frame_title
+from cmdl.rendering.page.grid import Grid
+from cmdl.rendering.page.previews import Previews
+from cmdl.rendering.page.samples import is_grouped
+from cmdl.statistics import intervals
+from cmdl.statistics.slicing import Slicing
+from cmdl.tables.arrays import Indices, Values
+from cmdl.tables.result import Note, Result
+from cmdl.tables.tasks import ENTITIES
+
+_RATES = ["precision", "recall", "f1"]
+_CELLS_PER_CLASS = 6  # a class's rates take as much room as this many cells
+_MOST_CURVE_CELLS_READ = 5_000_000  # of other epochs and slices, which bounds the time
+
+Slice = tuple[str, SliceKey]  # a column and one of its values
+
+
+class Sides:
+    """Shares a split's budget among its frames, and makes them."""
+
+    def __init__(self, split: Split, previews: Previews, allowance: budget.Budget) -> None:
+        self._models = split.models
+        self._previews = previews
+        self._allowance = allowance
+        self._judged = [track.judged for model in split.models for track in model.tracks]
+        self.grid = Grid.of(self._judged)
+
+        cells = sum(self._frame_size(model) for model in split.models)
+        self._affordable = allowance.cells // cells
+        self.stops = history.stops_of(split.models, min(self._affordable, budget.EPOCHS))
+
+    def _frame_size(self, model: Model) -> int:
+        first = model.tracks[0]
+        results = [first.judged, *first.by_epoch.values()]
+        mean_cells = sum(result.matrix.cell_count for result in results) // len(results)
+        return len(model.tracks) * mean_cells + _CELLS_PER_CLASS * self.grid.size
+
+    @cached_property
+    def curve_rows(self) -> Indices | None:
+        with_curves = [result for result in self._judged if result.spec.curves]
+        if not with_curves:
+            return None
+        return thresholds.rows_with_curves(with_curves, self.grid, self._allowance.curve_steps)
+
+    @cached_property
+    def slices(self) -> list[Slice]:
+        """The slices that every run has, of the columns that fit the budget whole."""
+        room = min(self._affordable, budget.SLICES)
+        slices: list[Slice] = []
+        for column in self._judged[0].slice_names:
+            if not all(column in result.slice_names for result in self._judged):
+                continue
+            if len(slices) + len(Slicing(self._judged[0], [column]).values) > room:
+                continue
+            parts = [split_by(result, [column]) for result in self._judged]
+            for value in parts[0]:
+                if all(value in each for each in parts):
+                    slices.append((column, value))
+                    self._sliced[column, value] = [each[value] for each in parts]
+        return slices
+
+    @cached_property
+    def _sliced(self) -> dict[Slice, list[Result]]:
+        return {}
+
+    @property
+    def slice_names(self) -> list[str]:
+        return [printable(f"{column} = {value}") for column, value in self.slices]
+
+    @property
+    def frame_count(self) -> int:
+        return len(self._models) * (len(self.stops.epochs) + len(self.slices))
+
+    def data(self, advance: Callable[[int], object]) -> list[dict[str, object]]:
+        """`advance` is called for each frame."""
+        return [self._side(model, advance) for model in self._models]
+
+    @cached_property
+    def _judged_framer(self) -> Framer:
+        first = self._judged[0]
+        rates = list(_RATES)
+        if first.spec.task is not ENTITIES and (Note.GROUPED in first.notes or is_grouped(first)):
+            rates.append("iou")
+        most_samples = self._allowance.samples // len(self._models)
+        return Framer(self.grid, self._previews, rates, self.curve_rows, most_samples)
+
+    @cached_property
+    def _other_framer(self) -> Framer:
+        """Other epochs and slices have curves only if all of them can."""
+        others = len(self.stops.epochs) + len(self.slices)
+        with_curves = [result for result in self._judged if result.spec.curves]
+        curve_rows = self.curve_rows
+        if curve_rows is not None:
+            cells = sum(result.tables["curves"].cell_count for result in with_curves)
+            steps = thresholds.steps_by_row(with_curves, self.grid)[curve_rows].sum()
+            is_too_slow = others * cells > _MOST_CURVE_CELLS_READ
+            if is_too_slow or others * steps > self._allowance.curve_steps:
+                curve_rows = None
+        judged = self._judged_framer
+        most_samples = judged.most_samples // (2 * len(self.stops.epochs))
+        return replace(judged, curve_rows=curve_rows, most_samples=most_samples, is_judged=False)
+
+    def _side(self, model: Model, advance: Callable[[int], object]) -> dict[str, object]:
+        judged_epochs = tuple(track.epoch for track in model.tracks)
+        judged = [track.judged for track in model.tracks]
+        title = frame_title(model, judged_epochs)
+        frames = [self._judged_framer.frame(model, judged, title)]
+        if len(self._judged) == 1:
+            frames[0]["intervals"] = self._intervals(judged[0])
+
+        # Once all of a model's runs have stopped, later stops share one frame.
+        frame_by_epochs = {judged_epochs: 0}
+        stops = []
+        for epoch in self.stops.epochs:
+            epochs = judged_epochs
+            if epoch is not None:
+                epochs = tuple(track.epoch_at(epoch) for track in model.tracks)
+            if epoch is not None and epochs not in frame_by_epochs:
+                frame_by_epochs[epochs] = len(frames)
+                results = [track.result_at(epoch) for track in model.tracks]
+                frames.append(self._other_framer.frame(model, results, frame_title(model, epochs)))
+            stops.append(frame_by_epochs[epochs])
+            advance(1)
+
+        spec = judged[0].spec
+        return {
+            "name": printable(model.name),
+            "frames": frames,
+            "stops": stops,
+            "slices": self._slice_frames(model, title, advance),
+            "thresholds": thresholds.counted_thresholds(spec, self.grid),
+            "costs": thresholds.costs(spec, self.grid),
+        }
+
+    def _slice_frames(
+        self, model: Model, title: str, advance: Callable[[int], object]
+    ) -> list[dict[str, object]]:
+        framer = replace(self._other_framer, most_samples=0)
+        first = self._judged.index(model.tracks[0].judged)
+        frames = []
+        for name, key in zip(self.slice_names, self.slices, strict=True):
+            results = self._sliced[key][first : first + len(model.tracks)]
+            frames.append(framer.frame(model, results, f"{name}, {title}".removesuffix(", ")))
+            advance(1)
+        return frames
+
+    def _intervals(self, result: Result) -> dict[str, Sequence[Values]] | None:
+        found = {}
+        for rate in self._judged_framer.rates:
+            try:
+                ends = intervals.of_classes(result, rate)
+            except CmdlError:
+                continue
+            found[rate] = [end[self.grid.held].astype(np.float32) for end in ends]
+        return found or None
