@@ -62,7 +62,7 @@ def _view(split: Split, allowance: budget.Budget) -> dict[str, object]:
         "sides": frames,
         "stops": sides.stops.epochs,
         "judged": sides.stops.judged,
-        "slices": sides.slice_names,
+        "slices": list(sides.slices),
         "curves": curves,
         "p": None if split.class_p is None else split.class_p[grid.held],
         "charts": [_chart(chart) for chart in charts],

@@ -3,9 +3,9 @@
 import math
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from cmdl.rendering.document import Block, number
 from cmdl.rendering.matching import Lookup
@@ -57,7 +57,7 @@ class ForestRow(NamedTuple):
     value: float
     low: float
     high: float
-    tone: Literal["plain", "worse"] = "plain"
+    is_worse: bool = False
 
     @property
     def has_value(self) -> bool:
@@ -160,6 +160,7 @@ class Split:
         lists: Lists of samples that open beside the heatmaps.
         galleries: Lists of samples that get a section each.
         class_p: For two models, each class's p-value for a change in recall.
+        class_intervals: For one model, the ends of each class's interval, by rate.
     """
 
     name: str
@@ -171,7 +172,4 @@ class Split:
     lists: Sequence[Listing] = ()
     galleries: Sequence[Listing] = ()
     class_p: Values | None = None
-
-    @property
-    def first_result(self) -> Result:
-        return self.models[0].tracks[0].judged
+    class_intervals: Mapping[str, tuple[Values, Values]] = field(default_factory=dict)

@@ -14,9 +14,10 @@ from cmdl.rendering.page.samples import samples_by_cell
 from cmdl.statistics.scores import Scores
 from cmdl.tables.arrays import Indices, Values, divide
 from cmdl.tables.inputs import Inputs
-from cmdl.tables.result import Result
+from cmdl.tables.result import Note, Result
 from cmdl.tables.samples import Samples
 from cmdl.tables.table import Table
+from cmdl.tables.tasks import ENTITIES
 
 _AREAS = ["roc_auc", "average_precision"]
 _MOST_EPOCHS_NAMED = 5
@@ -84,6 +85,14 @@ class Framer:
         return held
 
 
+def table_rates(result: Result) -> list[str]:
+    """The columns of the class table, but for the areas under curves."""
+    is_segmentation = Note.GROUPED in result.notes or result.spec.per_input
+    if is_segmentation and result.spec.task is not ENTITIES:
+        return ["precision", "recall", "dice", "iou"]
+    return ["precision", "recall", "f1"]
+
+
 def combined(model: Model, results: Sequence[Result]) -> Result:
     """The mean of a model's seeds, or the sum of its folds."""
     if len(results) == 1:
@@ -93,7 +102,9 @@ def combined(model: Model, results: Sequence[Result]) -> Result:
         parts = [result.tables[name] for result in results if name in result.tables]
         if len(parts) == len(results) and all(part.shape == table.shape for part in parts):
             total = Table.total(parts)
-            tables[name] = total if model.are_folds else total.with_values(total.values / len(parts))
+            tables[name] = (
+                total if model.are_folds else total.with_values(total.values / len(parts))
+            )
     return Result(results[0].spec, tables)
 
 

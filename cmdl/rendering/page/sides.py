@@ -1,31 +1,22 @@
 """Each model's frames: the judged one, those of other epochs and those of slices."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
-from cmdl.common.errors import CmdlError
-from cmdl.counting.subsets import SliceKey, split_by
+from cmdl.counting.subsets import split_by
 from cmdl.rendering.document import printable
 from cmdl.rendering.page import budget, history, thresholds
 from cmdl.rendering.page.content import Model, Split
-from cmdl.rendering.page.frames import Framer, frame_title
+from cmdl.rendering.page.frames import Framer, frame_title, table_rates
 from cmdl.rendering.page.grid import Grid
 from cmdl.rendering.page.previews import Previews
-from cmdl.rendering.page.samples import is_grouped
-from cmdl.statistics import intervals
 from cmdl.statistics.slicing import Slicing
-from cmdl.tables.arrays import Indices, Values
-from cmdl.tables.result import Note, Result
-from cmdl.tables.tasks import ENTITIES
+from cmdl.tables.arrays import Indices
+from cmdl.tables.result import Result
 
-_RATES = ["precision", "recall", "f1"]
 _CELLS_PER_CLASS = 6  # a class's rates take as much room as this many cells
 _MOST_CURVE_CELLS_READ = 5_000_000  # of other epochs and slices, which bounds the time
-
-Slice = tuple[str, SliceKey]  # a column and one of its values
 
 
 class Sides:
@@ -33,6 +24,7 @@ class Sides:
 
     def __init__(self, split: Split, previews: Previews, allowance: budget.Budget) -> None:
         self._models = split.models
+        self._intervals = split.class_intervals
         self._previews = previews
         self._allowance = allowance
         self._judged = [track.judged for model in split.models for track in model.tracks]
@@ -56,29 +48,20 @@ class Sides:
         return thresholds.rows_with_curves(with_curves, self.grid, self._allowance.curve_steps)
 
     @cached_property
-    def slices(self) -> list[Slice]:
-        """The slices that every run has, of the columns that fit the budget whole."""
+    def slices(self) -> dict[str, list[Result]]:
+        """Each judged result's part in each slice, for the columns that fit the budget whole."""
         room = min(self._affordable, budget.SLICES)
-        slices: list[Slice] = []
+        slices: dict[str, list[Result]] = {}
         for column in self._judged[0].slice_names:
             if not all(column in result.slice_names for result in self._judged):
                 continue
-            if len(slices) + len(Slicing(self._judged[0], [column]).values) > room:
+            if len(slices) + len(Slicing(self._judged[0], [column])) > room:
                 continue
             parts = [split_by(result, [column]) for result in self._judged]
             for value in parts[0]:
                 if all(value in each for each in parts):
-                    slices.append((column, value))
-                    self._sliced[column, value] = [each[value] for each in parts]
+                    slices[printable(f"{column} = {value!s}")] = [each[value] for each in parts]
         return slices
-
-    @cached_property
-    def _sliced(self) -> dict[Slice, list[Result]]:
-        return {}
-
-    @property
-    def slice_names(self) -> list[str]:
-        return [printable(f"{column} = {value}") for column, value in self.slices]
 
     @property
     def frame_count(self) -> int:
@@ -90,10 +73,7 @@ class Sides:
 
     @cached_property
     def _judged_framer(self) -> Framer:
-        first = self._judged[0]
-        rates = list(_RATES)
-        if first.spec.task is not ENTITIES and (Note.GROUPED in first.notes or is_grouped(first)):
-            rates.append("iou")
+        rates = table_rates(self._judged[0])
         most_samples = self._allowance.samples // len(self._models)
         return Framer(self.grid, self._previews, rates, self.curve_rows, most_samples)
 
@@ -118,8 +98,11 @@ class Sides:
         judged = [track.judged for track in model.tracks]
         title = frame_title(model, judged_epochs)
         frames = [self._judged_framer.frame(model, judged, title)]
-        if len(self._judged) == 1:
-            frames[0]["intervals"] = self._intervals(judged[0])
+        if self._intervals:
+            frames[0]["intervals"] = {
+                rate: [end[self.grid.held] for end in ends]
+                for rate, ends in self._intervals.items()
+            }
 
         # Once all of a model's runs have stopped, later stops share one frame.
         frame_by_epochs = {judged_epochs: 0}
@@ -151,18 +134,8 @@ class Sides:
         framer = replace(self._other_framer, most_samples=0)
         first = self._judged.index(model.tracks[0].judged)
         frames = []
-        for name, key in zip(self.slice_names, self.slices, strict=True):
-            results = self._sliced[key][first : first + len(model.tracks)]
+        for name, parts in self.slices.items():
+            results = parts[first : first + len(model.tracks)]
             frames.append(framer.frame(model, results, f"{name}, {title}".removesuffix(", ")))
             advance(1)
         return frames
-
-    def _intervals(self, result: Result) -> dict[str, Sequence[Values]] | None:
-        found = {}
-        for rate in self._judged_framer.rates:
-            try:
-                ends = intervals.of_classes(result, rate)
-            except CmdlError:
-                continue
-            found[rate] = [end[self.grid.held].astype(np.float32) for end in ends]
-        return found or None

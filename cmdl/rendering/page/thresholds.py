@@ -10,6 +10,7 @@ from cmdl.tables import score_bins
 from cmdl.tables.arrays import Indices, Values, factorize, sum_by
 from cmdl.tables.result import Result
 from cmdl.tables.spec import Spec
+from cmdl.tables.tasks import ENTITIES
 
 ALL_LABELS = -1
 
@@ -59,11 +60,23 @@ def control(grid: Grid, rows: Indices) -> dict[str, object]:
 
 def counted_thresholds(spec: Spec, grid: Grid) -> list[float] | None:
     """What cut the scores: one threshold, one for each label, or none if no score was cut."""
-    if spec.answers != 2 or spec.from_logits is None:
+    if not _cuts_scores(spec):
         return None
     if isinstance(spec.threshold, tuple):
         return [spec.threshold[label] for label in grid.held]
     return [spec.threshold]
+
+
+def in_words(spec: Spec) -> str | None:
+    if not _cuts_scores(spec):
+        return None
+    if isinstance(spec.threshold, tuple):
+        return "a threshold for each label"
+    return f"threshold {spec.threshold:g}"
+
+
+def _cuts_scores(spec: Spec) -> bool:
+    return spec.answers == 2 and spec.task is not ENTITIES and spec.from_logits is not None
 
 
 def costs(spec: Spec, grid: Grid) -> Values | None:
@@ -85,7 +98,9 @@ def histograms(scores: Scores, grid: Grid, rows: Indices) -> dict[str, object]:
     curves = places[curves]
 
     is_answered = bins < score_bins.count(spec.size)
-    unanswered = sum_by((2 * curves + truth)[~is_answered], cells.values[~is_answered], 2 * len(rows))
+    unanswered = sum_by(
+        (2 * curves + truth)[~is_answered], cells.values[~is_answered], 2 * len(rows)
+    )
     step_of_bin, thousandths = _steps(spec.size)
     keys = curves[is_answered] * len(thousandths) + step_of_bin[bins[is_answered]]
     occupied, slots = factorize(keys)

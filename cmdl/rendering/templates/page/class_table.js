@@ -1,7 +1,7 @@
 // The rates of each class. The table follows the epoch, the slice, the threshold and the search.
 
 const MOST_SIDES_IN_TABLE = 6;
-const RATE_TITLES = { f1: "F1", iou: "IoU", roc_auc: "ROC AUC", average_precision: "average precision" };
+const RATE_TITLES = { f1: "F1", dice: "Dice", iou: "IoU", roc_auc: "ROC AUC", average_precision: "average precision" };
 
 function rateTitle(name) {
   return RATE_TITLES[name] ?? name;

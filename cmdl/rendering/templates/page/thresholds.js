@@ -64,6 +64,7 @@ function ratesOf({ tp, fn, fp, tn, positives, negatives }) {
     recall: tp / positives,
     specificity: tn / negatives,
     f1: (2 * tp) / (2 * tp + fp + fn),
+    dice: (2 * tp) / (2 * tp + fp + fn),
     iou: tp / (tp + fp + fn),
     accuracy: (tp + tn) / (positives + negatives),
   };
