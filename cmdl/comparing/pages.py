@@ -1,160 +1,190 @@
-"""What goes on the page."""
+"""A comparison or a ranking as an interactive page."""
 
-from collections.abc import Mapping
-from os import PathLike
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeVar
 
-import numpy as np
-
-from cmdl.comparing import verdict
+from cmdl.common.errors import CmdlError
+from cmdl.comparing import page_tables, tabulation
 from cmdl.comparing.comparison import Comparison
+from cmdl.comparing.ranking import Ranking
 from cmdl.comparing.sides import Side
-from cmdl.comparing.sources import LONE_SPLIT
-from cmdl.comparing.explorer import Explorer, data_url
-from cmdl.rendering.document import Block, Table, amount, number, span
-from cmdl.rendering.report import Report
-from cmdl.rendering.templating import render
+from cmdl.comparing.sources import LoneRun
+from cmdl.comparing.standings import Standings
+from cmdl.matrices.pages import listing_of
+from cmdl.rendering.document import printable
+from cmdl.rendering.matching import Lookup
+from cmdl.rendering.page import Page, budget
+from cmdl.rendering.page.build import build_page
+from cmdl.rendering.page.content import Chart, Line, Listing, Model, Split, Summary, Track
+from cmdl.rendering.page.frames import with_samples_of
+from cmdl.rendering.page.history import mean_by_epoch
+from cmdl.runs.pages import (
+    always_wrong_listings,
+    has_course,
+    inputs_by_split,
+    is_training,
+    results_by_epoch,
+)
 from cmdl.runs.record import Record
 from cmdl.runs.run import Run
-from cmdl.statistics import intervals
-from cmdl.statistics.scores import headline_scores, is_proportion
+from cmdl.statistics.scores import Scores
 
-_MOST_TABLE_ROWS = 2000
-_MOST_LINES = 6
+Compared = TypeVar("Compared", Comparison, Ranking)
 
-
-class Page:
-    """`save()` it, or leave it as the last value in a notebook cell."""
-
-    def __init__(self, html: str) -> None:
-        self.html = html
-
-    def save(self, path: str | PathLike[str]) -> Path:
-        file = Path(path).expanduser()
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(self.html, encoding="utf-8")
-        return file
-
-    def _repr_html_(self) -> str:
-        return render("frame.html", html=self.html)
+_MOST_SIDES_WITH_TRAINING = 4  # beyond this, the dashed lines would crowd the chart
 
 
-class _Chart(NamedTuple):
-    description: str
-    url: str
-    table: list[Block]
+def comparison_page(comparison: Comparison, inputs: Lookup | None) -> Page:
+    splits = [_comparison_split(each) for each in _on_every_split(comparison)]
+    return _page(splits, comparison.split, inputs)
 
 
-def run_page(run: Run, record: Record, inputs: Any, name: str | None = None) -> Page:
-    matrix = record.matrix
-    name = name or (run.log_dir.name if run.log_dir else "Run")
-    side = Side(name, [run], [record], matrix.spec)
-    report = Report(matrix, intervals=True)
-    scores = {score: side.history(score) for score in headline_scores(matrix.spec)[:4]}
-    headline = (
-        f"{'Exact match' if matrix.spec.multilabel else 'Accuracy'} {number(matrix.accuracy, 3)}"
-    )
-    return _page(
-        [side],
-        Explorer([side], inputs).data({}),
-        title=name if record.split == LONE_SPLIT else f"{name}: {record.title}",
-        verdict=f"{headline} on {amount(matrix.total)} samples.",
-        findings=report.findings,
-        summary=[*report.summary(), *(report.positive_class() if matrix.spec.binary else [])],
-        class_tables=[_class_table(report.rates, matrix)],
-        charts=[*_by_epoch(scores, "Scores"), *_confusions_by_epoch(side)],
-    )
+def ranking_page(ranking: Ranking, inputs: Lookup | None) -> Page:
+    splits = [_split_of_many(each, "Ranking") for each in _on_every_split(ranking)]
+    return _page(splits, ranking.split, inputs)
 
 
-def comparison_page(comparison: Comparison, inputs: Any) -> Page:
-    sides, lists = comparison.sides, {}
-    if comparison.paired:
-        b = sides[1].name
-        lists = {f"Fixed by {b} ({len(comparison.fixed):,})": comparison.fixed}
-        lists[f"Broken by {b} ({len(comparison.broken):,})"] = comparison.broken
-    tables = [verdict.class_table(comparison, _MOST_TABLE_ROWS)] if len(sides) == 2 else []
-    for side in sides:
-        if len(side.runs) == 1:  # summed seeds share their samples, so intervals would not hold
-            tables.append(
-                [f"{side.name}:", *_class_table(["precision", "recall", "f1"], side.pooled)]
-            )
-    histories = {side.name: side.history(comparison.score) for side in sides}
-    return _page(
-        sides,
-        Explorer(sides, inputs).data(lists),
-        title=f"{' against '.join(side.name for side in sides)}: {comparison.split}",
-        verdict=comparison.verdict,
-        findings=comparison.findings,
-        summary=[verdict.score_table(comparison)],
-        class_tables=tables,
-        charts=_by_epoch(histories, comparison.score)
-        + [c for s in sides[:2] for c in _confusions_by_epoch(s)],
+def _page(splits: Sequence[Split], opening: str, inputs: Lookup | None) -> Page:
+    names = [split.name for split in splits]
+    given = inputs_by_split(names, opening, inputs)
+    with_inputs = [replace(split, inputs=given.get(split.name)) for split in splits]
+    return build_page(with_inputs, names.index(opening))
+
+
+def _on_every_split(compared: Compared) -> list[Compared]:
+    """The same question on each split that all runs have, and on which it can be asked."""
+    runs = [run for side in compared.sides for run in side.runs]
+    if any(isinstance(run, LoneRun) for run in runs):
+        return [compared]
+    found = []
+    for split in runs[0]:
+        if split == compared.split:
+            found.append(compared)
+        elif all(split in run for run in runs):
+            with suppress(CmdlError):
+                found.append(compared.on_split(split))
+    return found
+
+
+def _comparison_split(comparison: Comparison) -> Split:
+    sides = comparison.sides
+    if len(sides) > 2:
+        return _split_of_many(comparison, f"{len(sides):,} sides compared")
+    subject = f"{sides[0].title} against {sides[1].title}: {comparison.split}"
+    scores = [tabulation.score_table(comparison)]
+    summary = Summary(printable(subject), comparison.verdict, comparison.findings, scores)
+    return replace(
+        _split(comparison, sides, summary),
+        sections=page_tables.slice_sections(comparison),
+        lists=_changes(comparison),
+        class_p=comparison.evidence.class_p,
     )
 
 
-def _page(sides: list[Side], data: dict[str, Any], **parts: Any) -> Page:
-    from cmdl.rendering.figures.canvas import png
-
-    curves = [
-        _Chart(
-            f"{side.name}: ROC, precision-recall and reliability",
-            data_url(png(matrix.curves.plot())),
-            [],
-        )
-        for side in sides
-        if (matrix := side.records[0].matrix).spec.curves and len(side.runs) == 1
-    ]
-    return Page(render("page.html", data=data, curves=curves, **parts))
+def _split_of_many(standings: Standings, subject: str) -> Split:
+    shown = standings.ranking[: budget.MODELS]
+    findings = standings.findings
+    if len(shown) < len(standings.sides):
+        findings.append(f"The matrices and charts below are of the best {len(shown):,}.")
+    subject = printable(f"{subject} by {standings.score}: {standings.split}")
+    summary = Summary(subject, standings.verdict, findings, [], page_tables.ranking(standings))
+    sections = page_tables.other_scores(standings)
+    return replace(_split(standings, shown, summary), sections=sections)
 
 
-def _class_table(rates: list[str], matrix: Any) -> list[Block]:
-    spec = matrix.spec
-    shown = np.arange(spec.size)
-    if spec.size > _MOST_TABLE_ROWS:
-        shown = np.argsort(matrix.f1, kind="stable")[:_MOST_TABLE_ROWS]
-    header, columns = ["class"], [[str(spec.classes[at]) for at in shown]]
-    for rate in rates:
-        header.append(rate)
-        columns.append([number(value, 3) for value in matrix.per_class(rate)[shown]])
-        is_quick = is_proportion(rate) or (
-            spec.size <= _MOST_TABLE_ROWS and intervals.affordable(spec, [rate])
-        )
-        if is_quick and not intervals.obstacle(matrix.scoring):
-            low, high = matrix.class_intervals(rate)
-            header.append("95% interval")
-            columns.append([span((low[at], high[at]), 3) for at in shown])
-    columns.append([amount(value) for value in matrix.support[shown]])
-    cut = [f"These are the {len(shown):,} weakest of {spec.size:,} classes."] * (
-        len(shown) < spec.size
+def _split(standings: Standings, sides: Sequence[Side], summary: Summary) -> Split:
+    models = [Model(side.name, _tracks(side), side.kind == "folds") for side in sides]
+    first = standings.sides[0]
+    return Split(
+        name=standings.split,
+        summary=summary,
+        models=models,
+        order_of_inputs=with_samples_of(first.results, first.kind == "folds"),
+        charts=_score_charts(standings, sides),
+        galleries=_always_wrong(sides),
     )
-    return [*cut, Table([*header, "support"], list(zip(*columns, strict=True)))]
 
 
-def _confusions_by_epoch(side: Side) -> list[_Chart]:
-    if side.pooled.spec.multilabel:
+def _tracks(side: Side) -> list[Track]:
+    tracks = []
+    for run, record, judged in zip(side.runs, side.records, side.results, strict=True):
+        if isinstance(run, LoneRun):
+            tracks.append(Track(judged, None, {}))
+            continue
+        by_epoch = {record.epoch: judged}
+        for epoch, result in results_by_epoch(run, record).items():
+            if epoch != record.epoch:
+                by_epoch[epoch] = side.aligned(result)
+        tracks.append(Track(judged, record.epoch, by_epoch))
+    return tracks
+
+
+def _changes(comparison: Comparison) -> list[Listing]:
+    changes = comparison.changes
+    if changes is None:
         return []
-    names, main = side.pooled.classes, side.pooled.scoring.confusions(_MOST_LINES)
-    lines: dict[str, dict[int, float]] = {f"{names[t]} → {names[p]}": {} for t, p, _ in main}
-    for epoch, matrices in side.by_epoch().items():
-        rows, columns, values = side.pool(matrices).cells()
-        for line, (true, predicted, _) in zip(lines.values(), main, strict=False):
-            line[epoch] = values[(rows == true) & (columns == predicted)].sum() / len(matrices)
-    return _by_epoch(lines, f"{side.name}: main confusions", digits=1)
+    first, second = (printable(side.name) for side in comparison.sides)
+    fixed = listing_of(
+        f"Fixed by {second}",
+        f"Only {second} got these right. The wrong answers are those of {first}.",
+        "comparison.fixed",
+        changes.first,
+        comparison.fixed,
+    )
+    broken = listing_of(
+        f"Broken by {second}",
+        f"Only {first} got these right. The wrong answers are those of {second}.",
+        "comparison.broken",
+        changes.second,
+        comparison.broken,
+    )
+    return [fixed, broken]
 
 
-def _by_epoch(
-    lines: Mapping[str, Mapping[int, float]], title: str, digits: int = 4
-) -> list[_Chart]:
-    epochs = sorted({epoch for line in lines.values() for epoch in line})
-    if len(epochs) < 2:
+def _always_wrong(sides: Sequence[Side]) -> list[Listing]:
+    """Two models share many honest mistakes, so it takes three to point at the labels."""
+    results = [result for side in sides for result in side.results]
+    if len(results) < 3 or any(side.kind == "folds" for side in sides):
         return []
-    from cmdl.rendering.figures.canvas import new_figure, png
-    from cmdl.rendering.figures.history import draw_history
+    return always_wrong_listings(results[::-1], "run", "run.always_wrong(seeds=other_runs)")
 
-    figure = new_figure(5.4, 3.5)
-    draw_history(figure.add_subplot(), lines, title)
-    rows = [
-        [str(e), *(number(line.get(e, np.nan), digits) for line in lines.values())] for e in epochs
-    ]
-    return [_Chart(f"{title} by epoch", data_url(png(figure)), [Table(["epoch", *lines], rows)])]
+
+def _score_charts(standings: Standings, sides: Sequence[Side]) -> list[Chart]:
+    """The deciding score, with each side's training dashed, and one more score."""
+    second = [name for name in standings.score_names[1:] if name.endswith("f1")][-1:]
+    charts = []
+    for score in [standings.score, *second]:
+        lines = []
+        for index, side in enumerate(sides):
+            lines.append(Line(side.name, _history(side, side.records, score), side=index))
+            training = _training_records(side)
+            if training and len(sides) <= _MOST_SIDES_WITH_TRAINING:
+                name = f"{side.name}, {training[0].split}"
+                lines.append(Line(name, _history(side, training, score), side=index, dashed=True))
+        if has_course(lines):
+            charts.append(Chart(score, [line for line in lines if line.values]))
+    return charts
+
+
+def _training_records(side: Side) -> list[Record]:
+    """Each run's last record of training, unless that is what is compared or a run has none."""
+    for split in side.runs[0]:
+        is_shared = all(split in run for run in side.runs)
+        if is_shared and is_training(split) and split != side.records[0].split:
+            return [run.find(split) for run in side.runs]
+    return []
+
+
+def _history(side: Side, records: Sequence[Record], score: str) -> Mapping[int, float]:
+    runs = zip(side.runs, records, strict=True)
+    return mean_by_epoch([_history_of_run(side, run, record, score) for run, record in runs])
+
+
+def _history_of_run(side: Side, run: Run, record: Record, score: str) -> dict[int, float]:
+    values = {}
+    for epoch, result in results_by_epoch(run, record).items():
+        with suppress(CmdlError):  # that epoch was counted with other options
+            values[epoch] = float(Scores(side.scored_by(score, result)).value(score))
+    return values

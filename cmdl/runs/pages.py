@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 def run_page(run: "Run", record: Record, inputs: Lookup | None) -> Page:
     """The page opens on this record. The other splits are shown at its epoch, or at their last."""
     records = {split: _counterpart(run, split, record) for split in run}
-    inputs_by_split = _by_split(run, record.split, inputs)
+    given = inputs_by_split(list(run), record.split, inputs)
     charts: dict[tuple[str, ...], list[Chart]] = {}
 
     splits = []
@@ -39,7 +39,7 @@ def run_page(run: "Run", record: Record, inputs: Lookup | None) -> Page:
         if scores not in charts:
             charts[scores] = _score_charts(run, scores, [record, *records.values()])
         split = _split(run, chosen)
-        splits.append(replace(split, inputs=inputs_by_split.get(name), charts=charts[scores]))
+        splits.append(replace(split, inputs=given.get(name), charts=charts[scores]))
     return build_page(splits, list(records).index(record.split))
 
 
@@ -50,9 +50,11 @@ def _counterpart(run: "Run", split: str, record: Record) -> Record:
     return {each.epoch: each for each in records}.get(record.epoch, records[-1])
 
 
-def _by_split(run: "Run", opening: str, inputs: Lookup | None) -> Mapping[str, Lookup | None]:
+def inputs_by_split(
+    splits: Sequence[str], opening: str, inputs: Lookup | None
+) -> Mapping[str, Lookup | None]:
     """Inputs are the opening split's, unless they come in a dict whose keys are all splits."""
-    if isinstance(inputs, Mapping) and inputs and all(key in run for key in inputs):
+    if isinstance(inputs, Mapping) and inputs and all(key in splits for key in inputs):
         return inputs
     return {opening: inputs}
 

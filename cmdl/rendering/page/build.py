@@ -9,7 +9,6 @@ from cmdl.common.progress import progress
 from cmdl.rendering.document import plural, printable
 from cmdl.rendering.page import budget, history, samples, thresholds
 from cmdl.rendering.page.content import Chart, Split
-from cmdl.rendering.page.frames import with_samples_of
 from cmdl.rendering.page.grid import OUTCOMES, Grid
 from cmdl.rendering.page.packing import to_json
 from cmdl.rendering.page.page import Page
@@ -36,9 +35,7 @@ def build_page(splits: Sequence[Split], opening: int = 0) -> Page:
 
 def _view(split: Split, allowance: budget.Budget) -> dict[str, object]:
     """The data behind one split's heatmaps, lists and charts."""
-    first = split.models[0]
-    reference = with_samples_of(first, [track.judged for track in first.tracks])
-    previews = Previews(reference, split.inputs)
+    previews = Previews(split.order_of_inputs, split.inputs)
     sides = Sides(split, previews, allowance)
     grid = sides.grid
     with progress("Building the page", sides.frame_count) as advance:

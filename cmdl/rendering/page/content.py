@@ -75,6 +75,7 @@ class Forest(NamedTuple):
     rows: Sequence[ForestRow]
     reference: float | None = None  # where a line crosses all rows
     note: str = ""
+    label_count: int = 1  # how many columns come before the drawing
 
     @property
     def extent(self) -> tuple[float, float]:
@@ -153,7 +154,8 @@ class Split:
     Attributes:
         name: What the switch between splits calls it.
         summary: The verdict and the findings.
-        models: The sides. The user's inputs are in the order of the first.
+        models: The sides.
+        order_of_inputs: The result that the user's inputs belong to.
         inputs: The user's pictures or texts.
         sections: Further tables, such as those of slices.
         charts: Scores by epoch.
@@ -166,6 +168,7 @@ class Split:
     name: str
     summary: Summary
     models: Sequence[Model]
+    order_of_inputs: Result
     inputs: Lookup | None = None
     sections: Sequence[Section] = ()
     charts: Sequence[Chart] = ()

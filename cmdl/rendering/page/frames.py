@@ -45,7 +45,7 @@ class Framer:
 
     def frame(self, model: Model, results: Sequence[Result], title: str) -> dict[str, object]:
         """`results` has one for each of the model's runs."""
-        whole = Scores(combined(model, results))
+        whole = Scores(combined(results, model.are_folds))
         cells = self.grid.cells_of(whole.result.matrix)
         parts = [whole]
         if len(results) > 1 and not model.are_folds:
@@ -74,7 +74,7 @@ class Framer:
 
     def _samples(self, model: Model, results: Sequence[Result]) -> dict[str, object] | str:
         """The samples by cell, or the reason that there are none."""
-        result = with_samples_of(model, results)
+        result = with_samples_of(results, model.are_folds)
         if result.inputs is None:
             return "To list them, count with keep_predictions=True."
         if not self.most_samples:
@@ -93,7 +93,7 @@ def table_rates(result: Result) -> list[str]:
     return ["precision", "recall", "f1"]
 
 
-def combined(model: Model, results: Sequence[Result]) -> Result:
+def combined(results: Sequence[Result], are_folds: bool) -> Result:
     """The mean of a model's seeds, or the sum of its folds."""
     if len(results) == 1:
         return results[0]
@@ -101,23 +101,23 @@ def combined(model: Model, results: Sequence[Result]) -> Result:
     for name, table in results[0].tables.items():
         parts = [result.tables[name] for result in results if name in result.tables]
         if len(parts) == len(results) and all(part.shape == table.shape for part in parts):
-            total = Table.total(parts)
-            tables[name] = (
-                total if model.are_folds else total.with_values(total.values / len(parts))
-            )
+            tables[name] = Table.total(parts)
+    if not are_folds:
+        for name, table in tables.items():
+            tables[name] = table.with_values(table.values / len(results))
     return Result(results[0].spec, tables)
 
 
-def with_samples_of(model: Model, results: Sequence[Result]) -> Result:
+def with_samples_of(results: Sequence[Result], are_folds: bool) -> Result:
     """The result whose samples are listed: all folds together if that can be, or else the first."""
     inputs = [result.inputs for result in results if result.inputs is not None]
     samples = [result.samples for result in results if result.samples is not None]
     is_joinable = len(samples) == len(results) and len({each.column_names for each in inputs}) == 1
-    if not model.are_folds or not is_joinable or results[0].spec.tags:
+    if not are_folds or not is_joinable or results[0].spec.tags:
         return results[0]
     # A fold's places are in its own part of the data, so only ids can say which input is which.
     joined = replace(Inputs.join(inputs), places=None, is_shuffled=True)
-    return replace(combined(model, results), inputs=joined, samples=Samples.join(samples))
+    return replace(combined(results, are_folds), inputs=joined, samples=Samples.join(samples))
 
 
 def frame_title(model: Model, epochs: Sequence[int | None]) -> str:

@@ -17,7 +17,7 @@ _LONGEST_NAME = 24
 
 
 class Stops(NamedTuple):
-    """The positions of the epoch slider. Where runs were judged at different epochs, one is None."""
+    """The epoch slider's positions. Where runs were judged at different epochs, one is None."""
 
     epochs: list[int | None]
     judged: int

@@ -19,9 +19,7 @@ from cmdl.tables.table import Table
 _FEWEST_PER_CELL = 24
 _MOST_PER_CELL = 200
 _SHARED_BY_FEW_CELLS = 2400
-_MOST_ANSWERS_LISTED = (
-    10**6
-)  # of more, nearly all are true negatives, which no one would page through
+_MOST_ANSWERS_LISTED = 10**6  # of more labels, the true negatives are not listed
 
 # How much more a sample is needed than one of an error outside the opening view.
 _IN_OPENING_VIEW = 1000.0

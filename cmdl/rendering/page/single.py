@@ -47,6 +47,7 @@ def single_split(name: str, subject: str, model_name: str, track: Track) -> Spli
         name=name,
         summary=summary,
         models=[Model(model_name, [track])],
+        order_of_inputs=result,
         sections=sections,
         galleries=_worst_inputs(result),
         class_intervals=values.by_rate,
@@ -83,7 +84,7 @@ def _verdict(values: ValuesWithIntervals) -> str:
 
 
 def _score_tables(values: ValuesWithIntervals) -> list[Block]:
-    """Two short tables side by side leave more of the first screen to the matrix than a long one."""
+    """Two short tables leave more of the first screen to the matrix than one long one."""
     names = headline_scores(values.scores.spec)
     if len(names) <= _MOST_ROWS:
         return report_tables.score_table(values, names)
