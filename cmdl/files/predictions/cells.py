@@ -78,10 +78,10 @@ def items(text: str) -> list[Name | float]:
         text = text[1:-1].strip()
         if text[:1] in ("'", '"'):
             return [label(single or double) for single, double in _QUOTED.findall(text)]
-    parts = [part for part in re.split(r"[,;|]", text) if part.strip()]
-    if all(_NUMBER.fullmatch(word) or word == "nan" for word in text.split()) and len(parts) == 1:
+    parts = re.split(r"[,;|]", text)
+    if len(parts) == 1 and all(_NUMBER.fullmatch(word) or word == "nan" for word in text.split()):
         parts = text.split()
-    return [_number_or_label(part.strip()) for part in parts]
+    return [_number_or_label(part.strip()) for part in parts if part.strip()]
 
 
 def _number_or_label(text: str) -> Name | float:
