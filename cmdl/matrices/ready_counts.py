@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,14 +10,24 @@ from cmdl.common.errors import CmdlError
 from cmdl.common.names import ClassSpec, Name, class_names, listing, plain_name
 from cmdl.counting.intake import columns, frames, to_numpy
 from cmdl.counting.intake.containers import is_text
-from cmdl.counting.intake.labels import ClassLookup
-from cmdl.tables.arrays import Values
+from cmdl.counting.intake.labels import ClassLookup, loosely
+from cmdl.tables.arrays import Indices, Values
 from cmdl.tables.options import Options, make_spec
 from cmdl.tables.result import Result
 from cmdl.tables.table import Table
 
 _NEED_SAMPLES = ("top_k", "curves", "keep_predictions", "per_input", "scheme")
-_MARGINS = ("all", "total", "sum")
+_TOTALS = ("all", "total", "totals", "grand total", "sum")
+_UNANSWERED = "unanswered"
+
+
+class _Placed(NamedTuple):
+    """A table, and the class of each of its rows and columns. One past the last is unanswered."""
+
+    table: Values
+    classes: ClassSpec
+    rows: Indices
+    columns: Indices
 
 
 def result_from_counts(
@@ -26,22 +37,23 @@ def result_from_counts(
     for option in _NEED_SAMPLES:
         if options.get(option):
             raise CmdlError(f"{option} needs the samples, not only counts. Leave it out.")
-    names: Sequence[Name] | None = None if classes is None else class_names(classes)
+    names = None if classes is None else class_names(classes)
     frame = frames.as_frame(counts)
-    if frame is None:
-        table = _checked(counts)
-    else:
-        table, names = _from_frame(frame, names)
+    placed = _in_order(_checked(counts), names) if frame is None else _by_name(frame, names)
 
-    spec = make_spec(names or len(table), options, by_name=True)
-    size = spec.size
-    lost = np.zeros(size, np.int64) if unanswered is None else _checked(unanswered)
-    if table.shape != (size, size) or lost.shape != (size,):
-        raise CmdlError(
-            f"{size} classes need a square table of shape ({size}, {size}), and one "
-            f"unanswered count each. The table has shape {table.shape}."
+    spec = make_spec(placed.classes, options, by_name=True)
+    shape = spec.shapes["matrix"]
+    given = Table.from_dense(placed.table)
+    rows, heads = given.coordinates
+    parts = [Table.gather(shape, (placed.rows[rows], placed.columns[heads]), given.values)]
+    if unanswered is not None:
+        lost = _checked(unanswered)
+        if lost.shape != (spec.size,):
+            raise CmdlError(f"{spec.size} classes need one unanswered count each, not {lost.size}.")
+        parts.append(
+            Table.gather(shape, (np.arange(spec.size), np.full(spec.size, spec.size)), lost)
         )
-    cells = Table.from_dense(np.column_stack([table, lost]))
+    cells = Table.total(parts)
     is_counted = ~np.isin(cells.coordinates[0], spec.ignore)
     return replace(Result.empty(spec), tables={"matrix": cells.where(is_counted)})
 
@@ -50,44 +62,62 @@ def _checked(counts: object) -> Values:
     table = to_numpy(counts)
     if table.dtype.kind not in "biuf" or not (np.isfinite(table) & (table >= 0)).all():
         raise CmdlError("Counts must be finite numbers that are not negative.")
-    if (table > 2**63).any() or table.sum(dtype=np.float64) >= 2**63:
+    if float(table.max(initial=0)) >= 2**63 or table.sum(dtype=np.float64) >= 2**63:
         raise CmdlError("The counts add up to more than 64 bits can hold. Scale them down.")
     if table.dtype.kind == "f":
         return table.astype(np.float64, copy=False)
     return table.astype(np.int64, copy=False)
 
 
-def _from_frame(
-    frame: frames.Frame, classes: Sequence[Name] | None
-) -> tuple[Values, Sequence[Name] | None]:
+def _in_order(table: Values, classes: Sequence[Name] | None) -> _Placed:
+    names = classes or class_names(len(table))
+    size = len(names)
+    if table.shape != (size, size):
+        raise CmdlError(
+            f"{size} classes need a square table of shape ({size}, {size}). The table has shape "
+            f"{table.shape}."
+        )
+    return _Placed(table, names, np.arange(size), np.arange(size))
+
+
+def _by_name(frame: frames.Frame, classes: Sequence[Name] | None) -> _Placed:
     """A crosstab lacks the classes that never occur on one side, so both sides are placed."""
     rows, frame = _row_names(frame)
     table = _checked(frame)
     heads = list(map(plain_name, frame.columns))
-    if rows is None:
-        rows = heads
-    rows, heads = _spelled_alike(rows, heads)
-    if not set(rows) & set(heads) and len(rows) == len(heads):
-        return table, classes  # titles such as "actual no" beside "said yes"
-    if table.size and _has_margins(table, rows, heads):
-        table, rows, heads = table[:-1, :-1], rows[:-1], heads[:-1]
+    if rows is None and len(heads) != len(table):
+        return _in_order(table, classes)
+    rows, heads = _spelled_alike(rows or heads, heads)
+    if not set(rows) & set(heads):  # titles such as "is no" beside "said yes"
+        return _in_order(table, classes)
     if len(set(rows)) < len(rows):
         raise CmdlError(f"The rows {listing(rows)} repeat a class. Give each class one row.")
+    if _ends_in_totals(table, rows):
+        table, rows = table[:-1], rows[:-1]
+    if _ends_in_totals(table.T, heads):
+        table, heads = table[:, :-1], heads[:-1]
 
-    found = list(dict.fromkeys([*rows, *heads]))
-    order = found
-    if classes is not None:
-        lookup = ClassLookup(classes)
-        if all(lookup.find(name) is not None for name in found):
-            order = list(classes)
-        elif (by_position := columns.column_order(found, lookup)) is not None:
-            order = [found[at] for at in by_position]
+    has_unanswered = heads[-1] == _UNANSWERED and _UNANSWERED not in [*rows, *(classes or ())]
+    answers = heads[:-1] if has_unanswered else heads
+    order = _class_order(list(dict.fromkeys([*rows, *answers])), classes)
     lookup = ClassLookup(order)
-    square = np.zeros((len(order), len(order)), table.dtype)
-    row_positions = np.array(list(map(lookup.find, rows)))
-    column_positions = np.array(list(map(lookup.find, heads)))
-    square[np.ix_(row_positions, column_positions)] = table
-    return square, classes or order
+    row_positions = list(map(lookup.find, rows))
+    column_positions = list(map(lookup.find, answers))
+    if has_unanswered:
+        column_positions.append(len(order))
+    return _Placed(table, classes or order, np.array(row_positions), np.array(column_positions))
+
+
+def _class_order(found: list[Name], classes: Sequence[Name] | None) -> Sequence[Name]:
+    """The table's names in the order of the classes, which may also rename them one for one."""
+    if classes is None:
+        return found
+    lookup = ClassLookup(classes)
+    if all(lookup.find(name) is not None for name in found):
+        return classes
+    if len(found) != len(classes):
+        raise CmdlError(f"The table has {listing(found)}, but the classes are {listing(classes)}.")
+    return [found[at] for at in columns.column_order(found, lookup) or range(len(found))]
 
 
 def _row_names(frame: frames.Frame) -> tuple[list[Name] | None, frames.Frame]:
@@ -97,15 +127,16 @@ def _row_names(frame: frames.Frame) -> tuple[list[Name] | None, frames.Frame]:
     heads = frame.columns
     if heads:
         first = to_numpy(frame.get_column(heads[0]))
-        spelled = {str(plain_name(name)) for name in first.tolist()}
-        if is_text(first) or (len(heads) > len(frame) and spelled == set(heads[1:])):
-            return list(map(plain_name, first.tolist())), frame.drop(heads[0])
+        names = list(map(plain_name, first.tolist()))
+        is_extra = len(heads) > len(frame) and set(map(str, names)) == set(heads[1:])
+        if is_text(first) or is_extra:
+            return names, frame.drop(heads[0])
     index = nw.maybe_get_index(frame)
     if index is None:
         return None, frame
     rows = list(map(plain_name, index.tolist()))
-    is_unnamed = hasattr(index, "step") and index.name is None and rows == list(range(len(heads)))
-    if is_unnamed and set(map(str, heads)) != set(map(str, rows)):
+    is_default = hasattr(index, "step") and index.name is None and rows == list(range(len(heads)))
+    if is_default and set(map(str, heads)) != set(map(str, rows)):
         return None, frame
     return rows, frame
 
@@ -124,8 +155,7 @@ def _spelled_alike(rows: list[Name], heads: list[Name]) -> tuple[list[Name], lis
     return rows, heads
 
 
-def _has_margins(table: Values, rows: Sequence[Name], heads: Sequence[Name]) -> bool:
-    """Whether the last row and column are totals, as `pd.crosstab(margins=True)` adds."""
-    is_titled = rows[-1] == heads[-1] and str(rows[-1]).casefold() in _MARGINS
-    sums_rows = np.allclose(table[:-1].sum(0), table[-1])
-    return bool(is_titled and sums_rows and np.allclose(table[:, :-1].sum(1), table[:, -1]))
+def _ends_in_totals(table: Values, rows: Sequence[Name]) -> bool:
+    """Whether the last row sums the others, as with `pandas.crosstab(margins=True)`."""
+    is_titled = len(rows) > 1 and loosely(rows[-1]) in _TOTALS
+    return is_titled and bool(np.allclose(table[:-1].sum(0), table[-1]))

@@ -42,7 +42,7 @@ def label(cell: Name, decimal_comma: bool = False) -> Name:
     """One spelling for each label: 1.0 is 1, TRUE is True, and spaces around it do not count."""
     if not isinstance(cell, str):
         return cell
-    text = unicodedata.normalize("NFC", cell).strip()
+    text = unicodedata.normalize("NFC", cell).replace("\N{NO-BREAK SPACE}", " ").strip()
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     if _INTEGER.fullmatch(text):

@@ -4,10 +4,12 @@ from collections.abc import Collection
 
 import numpy as np
 
+from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name, listing
 from cmdl.counting.intake.labels import Labels, loosely
 from cmdl.files.predictions.cells import is_fraction
 from cmdl.files.predictions.sheet import Sheet
+from cmdl.tables.arrays import Values
 
 
 def check_ends(sheet: Sheet, column: Labels, ignored: Collection[Name]) -> None:
@@ -28,6 +30,20 @@ def check_ends(sheet: Sheet, column: Labels, ignored: Collection[Name]) -> None:
                 f"{name!r} stands alone among labels of another kind, like units or a total. "
                 "Remove the row, or list the classes with classes=.",
             )
+
+
+def check_not_counts(truth: Labels, scores: Values) -> None:
+    """One row for each class, with whole numbers under the classes' names, is a saved matrix."""
+    if len(truth.codes) > len(truth.names) or len(truth.codes) < 2 or scores.shape[1] < 2:
+        return
+    known = scores[np.isfinite(scores)]
+    is_mostly_whole = 2 * np.count_nonzero(known == np.floor(known)) > known.size
+    if is_mostly_whole and known.min() >= 0 and known.max() > 1:
+        raise CmdlError(
+            "It looks like a saved confusion matrix. For that, save it as CSV with the classes "
+            "along the top and down the left, and a count in every cell, or use "
+            "ConfusionMatrix.from_counts. If these are samples, name their columns with scores=."
+        )
 
 
 def check_case(sheet: Sheet, truth: Labels) -> None:

@@ -10,7 +10,7 @@ from cmdl.files.predictions.roles import Roles, Wanted, class_in, find_roles, ha
 
 SEPARATORS = ",;\t|"
 UNNAMED_TRUTH = "y_true"
-_TITLE_LINES = 5  # a header that does not name the truth is among this many
+TITLE_LINES = 5  # a header that does not name the truth is among this many
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 
 
@@ -49,7 +49,7 @@ def find_header(head: list[str], wanted: Wanted) -> Header:
     with_truth = [each for each in candidates if has_role(each[2], "truth", wanted.truth)]
     found: list[Header] = []
     errors: list[CmdlError] = []
-    for line, separator, names in with_truth or candidates[:_TITLE_LINES]:
+    for line, separator, names in with_truth or candidates[:TITLE_LINES]:
         rows = rows_below(head, line, separator)
         names = _with_row_names(names, rows)
         if not with_truth:
@@ -58,7 +58,7 @@ def find_header(head: list[str], wanted: Wanted) -> Header:
             found.append(Header(line, separator, names, find_roles(names, wanted)))
         except CmdlError as error:
             errors.append(CmdlError(f"line {line}: {error}"))
-        if len(found) + len(errors) >= _TITLE_LINES:
+        if len(found) + len(errors) >= TITLE_LINES:
             break
 
     complete = [each for each in found if each.roles.pred is not None or each.roles.scores]
@@ -70,7 +70,7 @@ def find_header(head: list[str], wanted: Wanted) -> Header:
         raise errors[0]
     if found:
         return max(found, key=lambda each: sum(map(bool, each.names)))
-    first_rows = [names for _, _, names in candidates[:_TITLE_LINES]]
+    first_rows = [names for _, _, names in candidates[:TITLE_LINES]]
     raise no_truth(max(first_rows, key=len, default=[head[0].strip()]))
 
 
@@ -92,7 +92,7 @@ def _with_unnamed_truth(names: list[str], rows: list[list[str]]) -> list[str]:
             known.update(cells.label(row[at]) for row in rows)
 
     candidates = []
-    for at in [at for at, name in enumerate(names) if not name][:_TITLE_LINES]:
+    for at in [at for at, name in enumerate(names) if not name][:TITLE_LINES]:
         values = [cells.label(row[at]) for row in rows]
         is_index = len(set(values)) == len(values) and all(type(v) is int for v in values)
         if not is_index and "" not in values and 2 * sum(v in known for v in values) > len(values):

@@ -98,6 +98,8 @@ def _with_scores(
 ) -> Reading:
     known = in_truth if request.classes is None else class_names(request.classes)
     table = scores.read(sheet, places, known)
+    if table.names and places[0] in sheet.roles.others:
+        doubts.check_not_counts(truth, table.values)
     values, classes = scores.in_class_order(sheet, table, in_truth, request)
     speller, classes, options = _spelling(sheet, request, classes)
     if options.get("from_logits") is None:

@@ -117,6 +117,8 @@ def test_an_empty_score_is_unanswered():
         ("y_true,y_pred\n0,0\n1,1\nTotal,2\n", "line 4: 'Total' stands alone"),
         ("y_true,y_pred\n0,0\n#N/A,1\n", "line 3 has no 'y_true'"),
         ("label,p_0,p_1\n0,0.5,0.5\n1,-2,3\n", "line 3: .*outside.*from_logits=True"),
+        (",a,b\na,5,\nb,2,6\n", "looks like a saved confusion matrix"),
+        ("a,b,label\n5,1,a\n2,6,b\n", "looks like a saved confusion matrix"),
         ("id,label,pred\n1,0,0\n,1,1\n", "line 3 has no 'id'.*ids=False"),
         ("label,pred_0,pred_1\n0,0,1\n1,1,1\n", "several models' labels"),
         ("y_true,y_pred,sample_weight\n0,0,1e308\n", "line 2: a weight"),
@@ -217,6 +219,7 @@ def test_lists_of_labels_in_cells():
         ("Prediction,cat,dog\ncat,5,2\ndog,1,6\n", ["cat", "dog"]),
         ('"cat" "dog"\n"cat" 5 1\n"dog" 2 6\n', ["cat", "dog"]),
         ("label,1,2,All\n1,5,1,6\n2,2,6,8\nAll,7,7,14\n", [1, 2]),
+        ("My model,,,\n,,,\n,cat,dog,\ncat,5,1,\ndog,2,6,\nTotal,7,7,\n", ["cat", "dog"]),
         (",0,1\n0,5,1\n1,2,6\n", [0, 1]),
         ("5.0e+00 1.0e+00\n2.0e+00 6.0e+00\n", [0, 1]),
     ],
@@ -224,3 +227,10 @@ def test_lists_of_labels_in_cells():
 def test_a_saved_matrix(text, classes):
     cm = read(text)
     assert (cm.classes, cm.counts.tolist()) == (classes, [[5, 1], [2, 6]])
+
+
+@pytest.mark.parametrize("classes", [["b", "a"], [2, 1], [0, 1]])
+@pytest.mark.parametrize("unanswered", [[0, 0], [3, 0]])
+def test_a_matrix_comes_back_from_its_own_frame(classes, unanswered):
+    cm = cmdl.ConfusionMatrix.from_counts([[5, 1], [2, 6]], classes, unanswered=unanswered)
+    assert read(cm.to_frame().to_csv()) == cmdl.ConfusionMatrix.from_counts(cm.to_frame()) == cm
