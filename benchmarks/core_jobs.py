@@ -1,28 +1,32 @@
-"""Whole jobs that need no framework."""
+"""Whole jobs that need no framework, at sizes that are drawn anew for each run."""
 
 import compileall
-import io
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
+import warnings
 
 import numpy as np
-import pandas as pd
-from matplotlib.figure import Figure
+from seqeval.metrics import classification_report as seqeval_report
+from seqeval.scheme import IOB2
 from sklearn import metrics
 
 import cmdl
 from benchmarks.timing import at_least, at_most, duration, race, repeated, row, table
-from cmdl.statistics.intervals import RESAMPLES
+
+SIZES = np.random.default_rng()
 
 
 def predictions(samples, classes, accuracy=0.8, seed=0):
     truth = np.random.default_rng(0).integers(classes, size=samples)
     rng = np.random.default_rng(seed + 1)
-    return truth, np.where(
-        rng.random(samples) < accuracy, truth, rng.integers(classes, size=samples)
-    )
+    guesses = rng.integers(classes, size=samples)
+    return truth, np.where(rng.random(samples) < accuracy, truth, guesses)
+
+
+def between(low, high):
+    """A size, equally likely in each order of magnitude."""
+    return round(np.exp(SIZES.uniform(np.log(low), np.log(high))))
 
 
 def versus(name, ours, theirs, target, repeats=1, scale=1):
@@ -35,139 +39,161 @@ def run():
     table("Whole jobs", "job", "cmdl", "peer", "ratio", "target")
     for samples, classes, target in (10_000, 10, 20), (10**6, 10, 50), (50_000, 1000, 5):
         report(samples, classes, target)
-    weights()
-    heatmaps()
-    paired_bootstrap()
-    with tempfile.TemporaryDirectory() as folder:
-        files(Path(folder))
-        imports()
-        epoch_files(folder)
+    report(between(300, 300_000), between(2, 300), 2)
+    multilabel_report(between(1000, 100_000), between(3, 100))
+    weights(between(10_000, 10**6), between(2, 300))
+    roc_auc(between(10_000, 10**6))
+    for strict in False, True:
+        entities(between(2000, 6000), strict)
+    imports()
+    growth()
 
 
 def report(samples, classes, target):
-    y, p = predictions(samples, classes)
-    f1 = metrics.f1_score(y, p, average="macro")
-    assert np.isclose(cmdl.ConfusionMatrix.from_predictions(y, p).score("macro_f1"), f1)
+    truth, pred = predictions(samples, classes)
+    f1 = metrics.f1_score(truth, pred, average="macro")
+    assert np.isclose(cmdl.ConfusionMatrix.from_predictions(truth, pred).score("macro_f1"), f1)
     versus(
         f"Report, {samples:,} labels of {classes:,} classes",
-        lambda: str(cmdl.ConfusionMatrix.from_predictions(y, p).report()),
-        lambda: metrics.classification_report(y, p, zero_division=0),
+        lambda: str(cmdl.ConfusionMatrix.from_predictions(truth, pred).report()),
+        lambda: metrics.classification_report(truth, pred, zero_division=0),
         target,
         repeats=10,
     )
 
 
-def weights():
-    y, p = predictions(100_000, 10)
-    weight = np.random.default_rng(0).random(len(y))
+def multilabel_report(samples, labels):
+    truth, flips = np.random.default_rng(0).random((2, samples, labels)) < 0.2
+    pred = truth ^ flips
+    versus(
+        f"Multilabel report, {samples:,} × {labels}",
+        lambda: str(cmdl.MultilabelConfusionMatrix.from_predictions(truth, pred).report()),
+        lambda: metrics.classification_report(truth, pred, zero_division=0),
+        2,
+    )
+
+
+def weights(samples, classes):
+    truth, pred = predictions(samples, classes)
+    weight = np.random.default_rng(0).random(samples)
 
     def ours():
-        return cmdl.ConfusionMatrix.from_predictions(y, p, 10, sample_weight=weight).counts
+        cm = cmdl.ConfusionMatrix.from_predictions(truth, pred, classes, sample_weight=weight)
+        return cm.counts
 
     def theirs():
-        return metrics.confusion_matrix(y, p, sample_weight=weight)
+        return metrics.confusion_matrix(truth, pred, sample_weight=weight)
 
     assert np.allclose(ours(), theirs())
-    versus("Weighted matrix, 100,000 labels", ours, theirs, 2)
+    versus(f"Weighted matrix, {samples:,} labels of {classes} classes", ours, theirs, 2)
 
 
-def heatmaps():
-    small, large = (
-        cmdl.ConfusionMatrix.from_predictions(*predictions(50_000, c)) for c in (100, 1000)
-    )
-
-    def theirs():
-        figure = Figure()
-        metrics.ConfusionMatrixDisplay(small.counts).plot(ax=figure.add_subplot())
-        figure.savefig(io.BytesIO(), format="png")
-
-    def png(matrix):
-        return lambda: matrix.plot().savefig(io.BytesIO(), format="png")
-
-    versus("Heatmap to PNG, 100 classes", png(small), theirs, 10)
-    times = race({1000: png(large), 100: png(small)})
-    row(
-        "Heatmap, 1,000 classes against 100",
-        *map(duration, times.values()),
-        *at_most(times[1000] / times[100], 2),
-    )
-
-
-def paired_bootstrap():
-    (y, a), (_, b) = (predictions(10_000, 10, 0.9, seed) for seed in (1, 2))
-    first, second = (
-        cmdl.ConfusionMatrix.from_predictions(y, p, keep_predictions=True) for p in (a, b)
-    )
-    rng, resamples = np.random.default_rng(0), 50
-
-    def loop():
-        picks = rng.integers(len(y), size=(resamples, len(y)))
-        f1 = [[metrics.f1_score(y[at], p[at], average="macro") for p in (a, b)] for at in picks]
-        return np.diff(f1).std()
+def roc_auc(samples):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=samples)
+    logits = (rng.normal(size=samples) + truth).astype("float32")
 
     def ours():
-        return cmdl.compare(first, second).evidence.intervals["macro_f1"]
-
-    assert np.isclose((ours().high - ours().low) / 3.92, loop(), rtol=0.3)
-    versus(
-        f"Paired bootstrap, {RESAMPLES:,} resamples", ours, loop, 100, scale=RESAMPLES / resamples
-    )
-
-
-def files(folder):
-    y, p = predictions(10**6, 10)
-    names = np.array([f"class {at}" for at in range(10)])
-    scores = np.random.default_rng(0).random((len(y), 10), np.float32)
-    frames = {
-        "numbers.csv": pd.DataFrame({"id": np.arange(len(y)), "y_true": y, "y_pred": p}),
-        "names.csv": pd.DataFrame({"y_true": names[y], "y_pred": names[p]}),
-        "scores.csv": pd.DataFrame(scores).add_prefix("score_").assign(y_true=y),
-        "numbers.jsonl": pd.DataFrame({"y_true": y, "y_pred": p}),
-    }
-    for name, frame in frames.items():
-        path = folder / name
-        if path.suffix == ".csv":
-            frame.to_csv(path, index=False)
-        else:
-            frame.to_json(path, orient="records", lines=True)
-        file_report(path)
-
-
-def file_report(path):
-    accuracies = set()
+        cm = cmdl.ConfusionMatrix.from_predictions(truth, logits, from_logits=True, curves=True)
+        return cm.score("roc_auc")
 
     def theirs():
-        frame = pd.read_csv(path) if path.suffix == ".csv" else pd.read_json(path, lines=True)
-        pred = frame["y_pred"] if "y_pred" in frame else frame.iloc[:, :10].to_numpy().argmax(1)
-        report = metrics.classification_report(frame["y_true"], pred, output_dict=True)
-        accuracies.add(report["accuracy"])
+        return metrics.roc_auc_score(truth, logits)
+
+    assert np.isclose(ours(), theirs(), atol=1e-4)
+    versus(f"ROC AUC, {samples:,} scores", ours, theirs, 2)
+
+
+def entities(sentences, strict):
+    """Both sides get lists of tags, as seqeval takes nothing else."""
+    rng = np.random.default_rng(0)
+    tags = ["O", *(f"{prefix}-{kind}" for kind in ("PER", "ORG", "LOC") for prefix in "BI")]
+    shares = [0.82, *[0.04, 0.02] * 3]
+    truth = [rng.choice(tags, length, p=shares) for length in rng.integers(5, 45, sentences)]
+    pred = [np.where(rng.random(len(each)) < 0.03, rng.choice(tags), each) for each in truth]
+    truth, pred = ([each.tolist() for each in side] for side in (truth, pred))
+    mode = {"mode": "strict", "scheme": IOB2} if strict else {}
 
     def ours():
-        accuracies.add(cmdl.read_predictions(path).report().to_dict()["accuracy"])
+        cm = cmdl.ConfusionMatrix.from_predictions(truth, pred, tags, scheme="IOB2", strict=strict)
+        str(cm.report())
+        return cm.score("micro_f1")
 
-    versus(f"A million rows, {path.name}", ours, theirs, 1)
-    assert len(accuracies) == 1, "the results differ"
+    def theirs():
+        with warnings.catch_warnings(action="ignore"):
+            return seqeval_report(truth, pred, output_dict=True, **mode)["micro avg"]["f1-score"]
+
+    assert np.isclose(ours(), theirs())
+    name = "Strict entity report" if strict else "Entity report"
+    versus(f"{name}, {sum(map(len, truth)):,} tokens", ours, theirs, 20)
 
 
 def imports():
     compileall.compile_dir(cmdl.__path__[0], quiet=1)  # as pip does on install, and did for NumPy
 
-    def seconds(module):
-        code = (
-            f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
-        )
+    def seconds(statement):
+        code = f"import time; t = time.perf_counter(); {statement}; print(time.perf_counter() - t)"
         return float(subprocess.check_output([sys.executable, "-c", code]))
 
-    ours, theirs = np.median([(seconds("cmdl"), seconds("numpy")) for _ in range(15)], 0)
-    row("`import cmdl` against NumPy", duration(ours), duration(theirs), *at_most(ours / theirs, 2))
+    statements = "from cmdl import ConfusionMatrix", "import numpy"
+    ours, theirs = np.median([[seconds(each) for each in statements] for _ in range(15)], 0)
+    times = duration(ours), duration(theirs)
+    row("Importing the matrix, against NumPy", *times, *at_most(ours / theirs, 2))
 
 
-def epoch_files(folder):
-    table("What `log_dir` adds to each epoch", "classes", "counts, report and heatmap")
-    for classes in 10, 100, 1000:
-        matrix, run = (
-            cmdl.ConfusionMatrix.from_predictions(*predictions(50_000, classes)),
-            cmdl.Run(folder),
-        )
-        times = race({"record": lambda run=run, matrix=matrix: run.record("val", matrix)})
-        row(f"{classes:,}", duration(times["record"]))
+def growth():
+    table("Ten times the work", "job", "once", "ten times", "ratio", "target")
+    samples = between(50_000, 200_000)
+    tenfold(f"{samples:,} samples, with clusters and slices", clustered, samples)
+    tenfold(f"{samples:,} samples, kept with their ids", kept, samples)
+    tenfold("200 slices, reported", sliced, 200)
+    tenfold("10 epochs, saved and loaded", saved, 10)
+
+
+def tenfold(name, make_job, size):
+    once, ten_times = race({1: make_job(size), 10: make_job(10 * size)}, rounds=3).values()
+    row(name, duration(once), duration(ten_times), *at_most(ten_times / once, 13))
+
+
+def streamed(samples, describe, **options):
+    truth, pred = predictions(samples, 20)
+    cm = cmdl.ConfusionMatrix(20, **options)
+    for rows in np.array_split(np.arange(samples), samples // 500):
+        cm.update(truth[rows], pred[rows], **describe(rows))
+    return cm
+
+
+def clustered(samples):
+    def describe(rows):
+        return {"clusters": rows // 20, "slices": {"site": rows % 7}}
+
+    return lambda: streamed(samples, describe).interval("macro_f1")
+
+
+def kept(samples):
+    return lambda: streamed(samples, lambda rows: {"ids": rows}, keep_predictions=True).mistakes()
+
+
+def sliced(slices):
+    def describe(rows):
+        return {"slices": {"site": rows % slices}}
+
+    return lambda: str(streamed(200 * slices, describe).by("site").report())
+
+
+def saved(epochs):
+    matrix = cmdl.ConfusionMatrix.from_predictions(*predictions(10_000, 30))
+
+    def job():
+        with tempfile.TemporaryDirectory() as folder:
+            run = cmdl.Run(folder)
+            for _ in range(epochs):
+                run.record("val", matrix)
+            run.flush()
+            cmdl.Run.load(folder).history("macro_f1")
+
+    return job
+
+
+if __name__ == "__main__":
+    run()
