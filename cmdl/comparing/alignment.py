@@ -80,7 +80,7 @@ def _positions(names: Sequence[Name], among: Sequence[Name]) -> Indices:
 
 
 def align(result: Result, shared: Spec) -> Result:
-    """The result with the shared classes. If they moved, it has lost its curves, ranks and costs."""
+    """The result with the shared classes. Moving them loses its curves, ranks and costs."""
     if result.spec.classes is not shared.classes and result.spec.classes != shared.classes:
         targets = _positions(result.spec.classes, shared.classes)
         if (targets < 0).any():

@@ -44,13 +44,12 @@ def findings(standings: "Standings") -> list[str]:
 def _subject(sides: Sequence[Side], every: Sequence[Evidence]) -> list[str]:
     if all(evidence.subject == "recipes" for evidence in every):
         return []
-    if all(evidence.subject == "models" for evidence in every):
-        if all(side.kind == "single" for side in sides):
-            these = "these two" if len(sides) == 2 else "these"
-            return [
-                f"This speaks of {these} trained models only. Another seed can matter as much, so "
-                "to compare recipes, pass several runs a side."
-            ]
+    if all(side.kind == "single" for side in sides):
+        these = "these two" if len(sides) == 2 else "these"
+        return [
+            f"This speaks of {these} trained models only. Another seed can matter as much, so to "
+            "compare recipes, pass several runs a side."
+        ]
     found = []
     if lone := [side.name for side in sides if side.kind == "single"]:
         found.append(

@@ -1,13 +1,12 @@
 """Naming sides by what differs between them."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from cmdl.comparing.sources import Group, LoneRun
+from cmdl.comparing.sources import Group, LoneRun, shared_start
 from cmdl.runs.params import Param, Params
 from cmdl.runs.run import Run
 
@@ -170,7 +169,7 @@ def _places_told_apart(groups: Sequence[Group], names: list[str | None]) -> list
 
 
 def _shared_parts(paths: Sequence[list[str]]) -> list[str]:
-    return list(os.path.commonprefix(paths)) or [""]
+    return list(shared_start(paths)) or [""]
 
 
 def _made_distinct(names: Sequence[str | None]) -> list[str]:

@@ -57,7 +57,7 @@ class Side(Evaluations):
 
     @property
     def pooled(self) -> Matrix:
-        """The runs' matrices, summed. Seeds share their samples, so its intervals would not hold."""
+        """The runs' matrices, summed. Seeds share their samples, so it is for looking at."""
         return as_matrix(self.total)
 
     def by_epoch(self) -> dict[int, list[Result]]:

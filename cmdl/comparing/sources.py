@@ -161,6 +161,14 @@ def _open(location: Location, file_options: dict[str, Any]) -> Run:
     return Run.load(location)
 
 
+def shared_start(sequences: Sequence[Sequence[str]]) -> Iterator[str]:
+    """The characters, or the parts of a path, that all begin with."""
+    for items in zip(*sequences, strict=False):
+        if len(set(items)) > 1:
+            return
+        yield items[0]
+
+
 def _common_name(names: Sequence[str | None]) -> str | None:
     """What several seeds' names share: "resnet18" for "resnet18/seed0" and "resnet18/seed1"."""
     known = [name for name in names if name is not None]
@@ -168,7 +176,7 @@ def _common_name(names: Sequence[str | None]) -> str | None:
         return None
     if len(set(known)) == 1:
         return known[0]
-    prefix = os.path.commonprefix(known)
+    prefix = "".join(shared_start(known))
     whole_parts = _LAST_PART.sub("", prefix)
     if whole_parts == prefix:  # the names differ within their first word, as "a0" and "a1" do
         whole_parts = prefix.rstrip("0123456789")

@@ -118,7 +118,7 @@ class Standings(Printable):
 
     @property
     def p(self) -> float:
-        """The p-value behind the verdict: the largest against the best, or NaN if one is missing."""
+        """The p-value behind the verdict: the largest against the best. NaN if untested."""
         if len(self.sides) == 1:
             return math.nan
         return float(np.max(list(self.p_against_best.values())))

@@ -76,7 +76,7 @@ class Units:
 
     @cached_property
     def _fingerprints(self) -> list[Values]:
-        """For each result, a number that stands for each unit's true labels. NaN if it is absent."""
+        """For each result, a number that stands for each unit's true labels, or NaN if absent."""
         size = self.results[0].spec.size
         marks = 1 + np.random.default_rng(0).random((size, 2))
         found = []

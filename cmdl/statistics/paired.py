@@ -59,7 +59,7 @@ def variance_from_interval(estimate: Estimate) -> Variance:
 
 
 def jackknife_deviations(shifts: Values) -> Values:
-    """Centre what leaving out each unit does, and scale it so that the squares sum to a variance."""
+    """The shifts, centred and scaled so that their squares sum to the variance."""
     count = len(shifts)
     return (shifts - shifts.mean(0)) * np.sqrt((count - 1) / count)
 
