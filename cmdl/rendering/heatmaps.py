@@ -33,7 +33,7 @@ class Layer(NamedTuple):
 
     def ticks(self) -> list[float]:
         """A few round values along the scale."""
-        step = _round_up(self.top / 4.5)
+        step = _round_up(self.top / 5)
         if not self.cells.is_weighted:
             step = max(step, 1)
         return [float(f"{step * at:.3g}") for at in range(int(self.top / step + 1e-9) + 1)]

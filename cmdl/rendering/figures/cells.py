@@ -17,7 +17,7 @@ from cmdl.tables.arrays import Values
 SMALLEST_FONT = 5.0
 _LARGEST_FONT = 13.0
 _BAR_GAP, _BAR_WIDTH = 4.0, 6.0  # points
-_BAR_STRIPES = 64
+_BAR_STRIPES = 48
 _SPACE_BETWEEN_BARS = 0.08  # of the axes' height
 
 
@@ -102,6 +102,7 @@ def draw_bars(ax: Axes, heatmap: Heatmap, size: float, height: float) -> None:
         np.concatenate(stripes),  # type: ignore[arg-type]
         facecolors=np.concatenate(colours),
         linewidths=0,
+        antialiaseds=False,
         transform=place,
         clip_on=False,
         in_layout=False,
@@ -115,10 +116,12 @@ def draw_bars(ax: Axes, heatmap: Heatmap, size: float, height: float) -> None:
 
 
 def _stripes(bottom: float, top: float) -> Values:
-    """Rectangles that each reach the top, so that no seam shows between them."""
+    """Rectangles that each reach under the next, so that no seam shows between them."""
     left, right = _BAR_GAP, _BAR_GAP + _BAR_WIDTH
     corners = np.tile([(left, 0), (right, 0), (right, top), (left, top)], (_BAR_STRIPES, 1, 1))
-    corners[:, :2, 1] = np.linspace(bottom, top, _BAR_STRIPES, endpoint=False)[:, None]
+    edges = np.linspace(bottom, top, _BAR_STRIPES + 1)[:, None]
+    corners[:, :2, 1] = edges[:-1]
+    corners[:-1, 2:, 1] = edges[2:]
     return corners
 
 

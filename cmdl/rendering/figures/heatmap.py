@@ -15,7 +15,7 @@ from cmdl.rendering.figures import canvas, cells
 from cmdl.rendering.figures.canvas import POINTS_PER_INCH
 from cmdl.rendering.figures.cells import SMALLEST_FONT
 from cmdl.rendering.figures.lettering import widest
-from cmdl.rendering.figures.named_axes import PAD, NamedAxes, Ticks, depth, set_ticks
+from cmdl.rendering.figures.named_axes import LINE_HEIGHT, PAD, NamedAxes, Ticks, set_ticks
 from cmdl.rendering.heatmaps import MOST_CLASSES_WITH_VALUES, MOST_SQUARES, CellTexts, Heatmap
 from cmdl.rendering.style import HeatmapStyle, Normalize, Size, check_style
 from cmdl.tables.result import Result
@@ -69,8 +69,10 @@ def draw_heatmap(
         fix = "Leave values= out, or select() some classes first."
         limits.refuse_above(MOST_SQUARES, heatmap.height, "classes with values in their cells", fix)
 
+    own_axes = None
     if ax is None:
-        ax, text = _own_axes(heatmap, title, figsize, has_bars)
+        own_axes, text = _own_axes(heatmap, title, figsize, has_bars)
+        ax = own_axes
     else:
         width, height = canvas.size_in_points(ax)
         text = _text_for(heatmap, title, _cell_in(heatmap, width, height), min(width, 1.2 * height))
@@ -86,6 +88,8 @@ def draw_heatmap(
         cells.write_values(ax, values, heatmap.colours, largest=text.size + 3)
     if has_bars:
         cells.draw_bars(ax, heatmap, text.bar_size, cell * heatmap.height)
+    if own_axes is not None:
+        own_axes.letter(text.columns, text.rows)
     return canvas.figure_of(ax)
 
 
@@ -148,7 +152,7 @@ def _row_ticks(heatmap: Heatmap, cell: float, size: float, room: float) -> Ticks
 
 def _own_axes(
     heatmap: Heatmap, title: str | None, figsize: Size | None, has_bars: bool
-) -> tuple[Axes, Text]:
+) -> tuple[NamedAxes, Text]:
     """Margins by arithmetic, as a layout engine would draw everything twice."""
     if figsize is None:
         cell = _natural_side(heatmap) / heatmap.width
@@ -170,7 +174,9 @@ def _own_axes(
     inches = figsize or (width / POINTS_PER_INCH, height / POINTS_PER_INCH)
     figure = canvas.new_figure(*inches, laid_out=False, dpi=_dpi(heatmap, figsize))
     box = x / width, y / height, inner_width / width, inner_height / height
-    return figure.add_axes(box, axes_class=NamedAxes), text
+    ax = NamedAxes(figure, box)
+    figure.add_axes(ax)
+    return ax, text
 
 
 def _natural_side(heatmap: Heatmap) -> float:
@@ -190,10 +196,10 @@ def _dpi(heatmap: Heatmap, figsize: Size | None) -> float:
 
 def _margins(heatmap: Heatmap, text: Text, has_bars: bool) -> tuple[float, float, float, float]:
     """Left, bottom, right and top."""
-    line = 1.25 * text.size
-    left = _EDGE + line + 2 * PAD + depth(text.rows, beside=True)
+    line = LINE_HEIGHT * text.size
+    left = _EDGE + line + 2 * PAD + text.rows.width
     xlabel = line * len(text.xlabel.splitlines())
-    bottom = _EDGE + xlabel + 2 * PAD + depth(text.columns, beside=False)
+    bottom = _EDGE + xlabel + 2 * PAD + text.columns.height
     right = _EDGE + (cells.bars_width(heatmap, text.bar_size) if has_bars else 2 * text.size)
     top = _EDGE + text.size / 2 + (line + 2) * len(text.title.splitlines())
     return left, bottom, right, top

@@ -75,7 +75,7 @@ def _width(text: str, file: str) -> float:
 
 def is_simple(text: str) -> bool:
     """Whether every font has these characters, and they keep their shapes side by side."""
-    return text.replace("−", "").replace("…", "").isascii()
+    return text.isascii() or all(each.isascii() or each in "−…×" for each in text)
 
 
 class Lettering(Artist):

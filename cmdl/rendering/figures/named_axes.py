@@ -1,4 +1,4 @@
-"""Axes whose ticks are class names."""
+"""Axes whose ticks are class names. Lengths are in points."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backend_bases import RendererBase
 from matplotlib.ticker import FixedFormatter, FixedLocator
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import Transform, offset_copy
 
-from cmdl.rendering.figures.canvas import POINTS_PER_INCH, escaped, figure_of
+from cmdl.rendering.figures.canvas import escaped, figure_of
 from cmdl.rendering.figures.lettering import Lettering, is_simple, widest
 
-PAD = 3.5  # points between the axes and the names, and between the names and the axis label
+PAD = 3.5  # between the axes and the names, and between the names and the axis label
+LINE_HEIGHT = 1.25  # in ems
 
 
 class Ticks(NamedTuple):
@@ -22,12 +23,13 @@ class Ticks(NamedTuple):
     size: float
     is_vertical: bool = False
 
+    @property
+    def width(self) -> float:
+        return widest(self.names) * self.size
 
-def depth(ticks: Ticks, *, beside: bool) -> float:
-    """How many points the names take, beside the axes or below them."""
-    if beside or ticks.is_vertical:
-        return widest(ticks.names) * ticks.size
-    return ticks.size
+    @property
+    def height(self) -> float:
+        return self.width if self.is_vertical else self.size
 
 
 def set_ticks(ax: Axes, columns: Ticks, rows: Ticks) -> None:
@@ -39,28 +41,35 @@ def set_ticks(ax: Axes, columns: Ticks, rows: Ticks) -> None:
         axis.set_tick_params(
             labelsize=ticks.size, labelrotation=rotation, length=0, pad=PAD, gridOn=False
         )
-    if isinstance(ax, NamedAxes):
-        ax.letter(columns, rows)
 
 
 class NamedAxes(Axes):
-    """Draws its names as lettering, since a matplotlib tick takes longer than a row of cells.
+    """Draws its names and labels as lettering: one tick takes longer than a row of cells.
 
-    The ticks are real all the same. Once anyone looks at them or restyles them, they are drawn.
+    The ticks are real all the same. Once anyone looks at them or restyles an axis, they are drawn.
     """
 
-    _names: tuple[Lettering, ...] = ()
-    _settings: list[object] | None = None
+    _lettering: Sequence[Lettering] = ()
+    _lettered_settings: tuple[object, ...] | None = None
 
     def letter(self, columns: Ticks, rows: Ticks) -> None:
+        """Call this last, when the ticks, limits and labels are set."""
         if not all(map(is_simple, [*columns.names, *rows.names])):
             return
-        figure = figure_of(self)
+        self._lettering = [*self._letter_names(columns, rows), *self._letter_labels(columns, rows)]
+        for lettering in self._lettering:
+            lettering.set_figure(figure_of(self))
+        self._lettered_settings = self._settings()
+
+    def _shifted(self, transform: Transform, *, left: float = 0, down: float = 0) -> Transform:
+        return offset_copy(transform, figure_of(self), x=-left, y=-down, units="points")
+
+    def _letter_names(self, columns: Ticks, rows: Ticks) -> list[Lettering]:
         drop = PAD if columns.is_vertical else PAD + 0.4 * columns.size
         below = Lettering(
             columns.names,
             [(place, 0) for place in columns.places],
-            offset_copy(self.get_xaxis_transform(), figure, y=-drop, units="points"),
+            self._shifted(self.get_xaxis_transform(), down=drop),
             columns.size,
             colour=_tick_colour("xtick"),
             align="right" if columns.is_vertical else "center",
@@ -69,22 +78,31 @@ class NamedAxes(Axes):
         beside = Lettering(
             rows.names,
             [(0, place) for place in rows.places],
-            offset_copy(self.get_yaxis_transform(), figure, x=-PAD, units="points"),
+            self._shifted(self.get_yaxis_transform(), left=PAD),
             rows.size,
             colour=_tick_colour("ytick"),
             align="right",
         )
-        self._names = below, beside
-        self._depths = depth(columns, beside=False), depth(rows, beside=True)
-        self._settings = self._tick_settings()
-        for names in self._names:
-            names.set_figure(figure)
+        return [below, beside]
 
-    def _tick_settings(self) -> list[object]:
-        return [_settings_of(self.xaxis), _settings_of(self.yaxis), self.axison]
+    def _letter_labels(self, columns: Ticks, rows: Ticks) -> list[Lettering]:
+        size = float(self.xaxis.label.get_size())
+        colour = matplotlib.rcParams["axes.labelcolor"]
+        left = self._shifted(self.transAxes, left=2 * PAD + rows.width + 0.6 * size)
+        labels = [
+            Lettering([self.get_ylabel()], (0, 0.5), left, size, colour=colour, is_vertical=True)
+        ]
+        for number, line in enumerate(self.get_xlabel().splitlines()):
+            drop = 2 * PAD + columns.height + (0.4 + LINE_HEIGHT * number) * size
+            below = self._shifted(self.transAxes, down=drop)
+            labels.append(Lettering([line], (0.5, 0), below, size, colour=colour))
+        return labels
+
+    def _settings(self) -> tuple[object, ...]:
+        return *_settings_of(self.xaxis), *_settings_of(self.yaxis), self.axison, self.get_visible()
 
     def draw(self, renderer: RendererBase) -> None:
-        if not self.get_visible() or self._tick_settings() != self._settings:
+        if self._settings() != self._lettered_settings:
             super().draw(renderer)
             return
         self._show_ticks(False)
@@ -92,15 +110,8 @@ class NamedAxes(Axes):
             super().draw(renderer)
         finally:
             self._show_ticks(True)
-        for names in self._names:
-            names.draw(renderer)
-
-        pixels = figure_of(self).dpi / POINTS_PER_INCH
-        below, beside = (pixels * (each + 2 * PAD) for each in self._depths)
-        self.xaxis.label.set_y(self.bbox.y0 - below)
-        self.yaxis.label.set_x(self.bbox.x0 - beside)
-        self.xaxis.label.draw(renderer)
-        self.yaxis.label.draw(renderer)
+        for lettering in self._lettering:
+            lettering.draw(renderer)
 
     def _show_ticks(self, visible: bool) -> None:
         self.xaxis.set_visible(visible)
@@ -108,6 +119,7 @@ class NamedAxes(Axes):
 
 
 def _settings_of(axis: Axis) -> tuple[object, ...]:
+    label = axis.label
     return (
         len(axis.majorTicks),
         axis.get_major_locator(),
@@ -115,10 +127,15 @@ def _settings_of(axis: Axis) -> tuple[object, ...]:
         axis.get_minor_locator(),
         axis.get_tick_params(),
         axis.get_view_interval().tolist(),
-        axis.get_label_position(),
-        axis.label.get_transform(),
-        axis.labelpad,
         axis.get_visible(),
+        axis.get_label_position(),
+        axis.labelpad,
+        label.get_text(),
+        label.get_fontproperties().copy(),
+        label.get_color(),
+        label.get_rotation(),
+        label.get_position(),
+        label.get_visible(),
     )
 
 
