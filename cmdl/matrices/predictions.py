@@ -14,7 +14,7 @@ from cmdl.rendering.style import Size
 from cmdl.tables.arrays import Indices, Mask, Values, ranges
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.result import Result
-from cmdl.tables.samples import LEFT_OUT, UNANSWERED
+from cmdl.tables.samples import LEFT_OUT, UNANSWERED, Samples
 
 if TYPE_CHECKING:
     import pandas
@@ -63,6 +63,7 @@ class Predictions:
     rows: Indices
     input_rows: Indices
     _counted: Inputs = field(kw_only=True)
+    _samples: Samples = field(kw_only=True)
     _matched: Matched | None = field(default=None, kw_only=True)
     _is_matched_by_sample: bool = field(default=False, kw_only=True)
 
@@ -84,6 +85,7 @@ class Predictions:
             rows=np.arange(len(samples)),
             input_rows=input_rows,
             _counted=inputs,
+            _samples=samples,
         )
         return every[_in_any_label(samples.truth != LEFT_OUT)]
 
@@ -162,7 +164,7 @@ class Predictions:
             places = None if counted.places is None else _places_of_samples(counted)
             counted = replace(Inputs.plain(sample_count), places=places)
             counted = replace(counted, is_shuffled=self.is_shuffled)
-        matched = match_inputs(counted, inputs)
+        matched = match_inputs(counted, inputs, self._samples)
         return replace(self, _matched=matched, _is_matched_by_sample=by_sample)
 
     def preview(self, at: int, side: int = 160) -> "Image | str":

@@ -12,11 +12,15 @@ import numpy as np
 
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import listing
+from cmdl.counting.intake import to_numpy
 from cmdl.tables.arrays import Values
 from cmdl.tables.inputs import Inputs
+from cmdl.tables.samples import LEFT_OUT, Samples
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+_LABELS_CHECKED = 64
 
 
 class Lookup(Protocol):
@@ -45,8 +49,8 @@ class Matched:
         return preview(self.items[self.keys.item(row)], side)
 
 
-def match_inputs(counted: Inputs | None, given: Lookup) -> Matched:
-    """Find each counted input among the user's.
+def match_inputs(counted: Inputs | None, given: Lookup, samples: Samples | None = None) -> Matched:
+    """Find each counted input among the user's. Its labels, if any, must agree with `samples`.
 
     Raises:
         UnknownOrder: If the inputs were shuffled and have neither places nor usable ids.
@@ -65,7 +69,34 @@ def match_inputs(counted: Inputs | None, given: Lookup) -> Matched:
     positions = _by_own_labels(counted, given)
     if positions is None:
         positions = _by_position(counted, len(given))
-    return Matched(getattr(given, "iloc", given), positions)
+    matched = Matched(getattr(given, "iloc", given), positions)
+    if samples is not None and samples.truth.ndim == 1 and (counted.sizes == 1).all():
+        _check_labels(matched, samples.truth)
+    return matched
+
+
+def _check_labels(matched: Matched, truth: Values) -> None:
+    """A data set's own labels can reveal a shuffle that no one mentioned.
+
+    The classes may since have been renamed or merged, but one label cannot have become two.
+    """
+    counted_rows = np.flatnonzero(truth != LEFT_OUT)
+    step = max(len(counted_rows) // _LABELS_CHECKED, 1)
+    class_of_label: dict[object, int] = {}
+    for row in counted_rows[::step].tolist():
+        item = matched.items[matched.keys.item(row)]
+        if not (isinstance(item, tuple) and len(item) == 2):
+            return
+        label = item[1]
+        if hasattr(label, "shape") and not label.shape:
+            label = to_numpy(label).item()
+        if not isinstance(label, int | str):
+            return
+        if class_of_label.setdefault(label, truth[row]) != truth[row]:
+            raise UnknownOrder(
+                "The labels in inputs are not those of the counted samples, so the samples were "
+                "shuffled or are of another split. Pass each one's index in the data set as ids=."
+            )
 
 
 def _keys_of_mapping(counted: Inputs, given: Mapping[object, object]) -> Values:
