@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from cmdl.statistics import agreement
-from cmdl.statistics.rates import RECALL, Fraction, Rate
+from cmdl.statistics.rates import PREVALENCE, RECALL, Fraction, Rate, tables_needed_by
 from cmdl.statistics.totals import Totals
 from cmdl.tables.arrays import Values, divide
 from cmdl.tables.tasks import ENTITIES, MULTILABEL, SINGLE_LABEL, TASKS, Task
@@ -16,7 +16,6 @@ from cmdl.tables.tasks import ENTITIES, MULTILABEL, SINGLE_LABEL, TASKS, Task
 Average: TypeAlias = Literal["macro", "weighted", "micro", "per_input"]
 
 _SQUARE = (SINGLE_LABEL, ENTITIES)
-_TABLE_OF_OPTION = {"top_k": "ranks", "curves": "curves"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +35,7 @@ class Score:
         rate: The per-class rate that it is made from, if any.
         average: How that rate is averaged, if it is.
         position: The class whose rate it is, if it is one class's.
+        highest_of: The rate whose highest value among the classes it is, if it is.
         inner: For the worst slice's score, the score that each slice gets.
         slices: For the worst slice's score, the slice columns.
         log_key: The name under which it is logged, which is safe in every tracker.
@@ -53,6 +53,7 @@ class Score:
     rate: Rate | None = None
     average: Average | None = None
     position: int | None = None
+    highest_of: Rate | None = None
     inner: "Score | None" = None
     slices: tuple[str, ...] = ()
     log_key: str = ""
@@ -62,9 +63,7 @@ class Score:
         """The tables that the formula may read. A task has only some of them."""
         if self.inner is not None:
             return self.inner.tables
-        if self.needs in _TABLE_OF_OPTION:
-            return "matrix", "exact", _TABLE_OF_OPTION[self.needs]
-        return "matrix", "exact"
+        return tables_needed_by(self.needs)
 
 
 def _share(
@@ -126,17 +125,20 @@ _DECLARED = [
         lambda totals: (totals.summary.wrong, totals.total),
         higher_is_better=False,
     ),
-    _share(
+    Score(
         "baseline_accuracy",
         "The accuracy of always predicting the commonest class.",
-        lambda totals: (totals.outcomes.positives.max(-1), totals.total),
+        lambda totals: PREVALENCE.per_class(totals).max(-1),
         tasks=_SQUARE,
+        highest_of=PREVALENCE,
     ),
     Score(
         "balanced_accuracy",
         "The mean recall of the classes that are in the truth.",
         _balanced_accuracy,
         tasks=_SQUARE,
+        rate=RECALL,
+        average="macro",
     ),
     Score(
         "kappa",

@@ -1,24 +1,44 @@
-"""Confidence intervals for scores and per-class rates."""
+"""Confidence intervals for scores and per-class rates: which method each kind of score gets."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from dataclasses import replace
+
+import numpy as np
 
 from cmdl.common.errors import CmdlError
-from cmdl.tables.arrays import Values
+from cmdl.counting.subsets import split_by
+from cmdl.statistics import areas, calibration, derived, jackknife, proportions, rare_outcomes
+from cmdl.statistics.catalogue import Score
+from cmdl.statistics.estimates import Interval, Spread
+from cmdl.statistics.rates import Rate
+from cmdl.statistics.registry import find_rate, find_score
+from cmdl.statistics.sampling import FEWEST_UNITS, RESAMPLES, Sampling
+from cmdl.statistics.slicing import Slicing
+from cmdl.statistics.units import Units
+from cmdl.tables.arrays import Values, divide
 from cmdl.tables.result import Result
 
-End = TypeVar("End", float, Values)
+__all__ = [
+    "RESAMPLES",
+    "Interval",
+    "available",
+    "of_classes",
+    "of_score",
+    "of_scores",
+    "why_no_interval",
+]
 
-RESAMPLES = 1000
+UNDEFINED = Interval(math.nan, math.nan)
 
 
-class Interval(NamedTuple, Generic[End]):
-    low: End
-    high: End
-
-
-def why_no_interval(result: Result) -> str | None:
-    return "intervals are being ported"
+def why_no_interval(result: Result, name: str | None = None) -> str | None:
+    """Why this score, or without one any score, gets no interval. It follows "because"."""
+    sampling = Sampling(result)
+    if name is None:
+        return sampling.why_no_interval()
+    return _why_not(sampling, find_score(result.spec, name))
 
 
 def of_scores(
@@ -28,10 +48,202 @@ def of_scores(
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> dict[str, Interval[float]]:
-    raise CmdlError(f"No interval applies, because {why_no_interval(result)}.")
+    """An interval for each score, or a `CmdlError` that says why one has none."""
+    check_level(level, resamples)
+    sampling = Sampling(result, resamples, seed)
+    scores = [find_score(result.spec, name) for name in names]
+    for score in scores:
+        _refuse(_why_not(sampling, score))
+    return _intervals(sampling, scores, level)
+
+
+def available(
+    result: Result, names: Sequence[str], level: float = 0.95, seed: int = 0
+) -> dict[str, Interval[float]]:
+    """Like `of_scores`, but a score that gets no interval is left out."""
+    sampling = Sampling(result, seed=seed)
+    scores = [find_score(result.spec, name) for name in names]
+    return _intervals(sampling, [score for score in scores if not _why_not(sampling, score)], level)
+
+
+def of_score(result: Result, score: Score, level: float = 0.95) -> Interval[float]:
+    """One score's interval, which is NaN if it gets none."""
+    sampling = Sampling(result)
+    if _why_not(sampling, score):
+        return UNDEFINED
+    return _intervals(sampling, [score], level)[score.name]
 
 
 def of_classes(
     result: Result, rate: str, level: float = 0.95, resamples: int = RESAMPLES, seed: int = 0
 ) -> Interval[Values]:
-    raise CmdlError(f"No interval applies, because {why_no_interval(result)}.")
+    """An interval for each class's rate, or a `CmdlError` that says why there are none."""
+    check_level(level, resamples)
+    found = find_rate(result.spec, rate)
+    sampling = Sampling(result, resamples, seed)
+    _refuse(sampling.why_no_interval(found.tables))
+    return _of_rate(sampling, found, level)
+
+
+def check_level(level: float, resamples: int = RESAMPLES) -> None:
+    if not 0 < level < 1 or resamples < 2:
+        raise CmdlError("level lies between 0 and 1, such as 0.95, and resamples is at least 2.")
+
+
+def _refuse(reason: str | None) -> None:
+    if reason is not None:
+        raise CmdlError(f"No interval applies, because {reason}.")
+
+
+def _why_not(sampling: Sampling, score: Score) -> str | None:
+    if reason := sampling.why_no_interval(score.tables):
+        return reason
+    result = sampling.result
+    if score.inner is not None and not Slicing(result, score.slices).can_split(score.tables):
+        return "the curves were not kept by slice"
+    is_of_inputs = score.average == "per_input"
+    if is_of_inputs and not math.isfinite(score.bounds[1]):
+        return "a mean of ratios without an upper bound rests on its largest few"
+    if is_of_inputs and len(result.inputs or ()) < FEWEST_UNITS:
+        return f"it takes {FEWEST_UNITS} inputs to show how much they differ"
+    return None
+
+
+def _intervals(
+    sampling: Sampling, scores: Sequence[Score], level: float
+) -> dict[str, Interval[float]]:
+    """The scores without a closed form share one jackknife."""
+    found = {}
+    by_tables = defaultdict(list)
+    for score in scores:
+        ends = _closed_form(sampling, score, level)
+        if ends is None:
+            by_tables[score.tables].append(score)
+        else:
+            found[score.name] = ends
+    for alike in by_tables.values():
+        for score, left_out in zip(alike, jackknife.run(sampling, alike), strict=True):
+            ends = left_out.interval(score, level)
+            found[score.name] = _with_rare_outcomes(sampling, score, ends, level)
+    return {score.name: found[score.name] for score in scores}
+
+
+def _closed_form(sampling: Sampling, score: Score, level: float) -> Interval[float] | None:
+    rate = score.rate
+    if score.inner is not None:
+        return _of_worst_slice(sampling.result, score.inner, score.slices, level)
+    if score.average == "per_input":
+        return _of_mean_over_inputs(sampling, score, level)
+    if rate is not None and score.position is not None:
+        low, high = _of_rate(sampling, rate, level)
+        return _plain(Interval(low[score.position], high[score.position]))
+
+    value = float(sampling.scores.value(score))
+    if math.isnan(value):
+        return UNDEFINED
+    if score.bounds[0] == score.bounds[1]:
+        return Interval(value, value)
+    if score.proportion is not None:
+        estimate = proportions.of_proportion(sampling, score.proportion, score.tables)
+        return _plain(estimate.interval(level, higher_is_better=score.higher_is_better))
+    if score.highest_of is not None:
+        return _of_highest_class(sampling, score.highest_of, level)
+    if rate is not None and rate.ratio_of is not None:
+        return _of_averaged_ratio(sampling, score, level)
+    if rate is not None and rate.area is not None:
+        ends = _plain(areas.of_average(sampling, score, level))
+        return _with_rare_outcomes(sampling, score, ends, level)
+    if score.needs == "curves":
+        return calibration.interval(sampling, level)
+    return None
+
+
+def _of_rate(sampling: Sampling, rate: Rate, level: float) -> Interval[Values]:
+    if rate.area is not None:
+        return areas.of_classes(sampling, rate, level)
+    if rate.ratio_of is not None:
+        above, below = (proportions.of_rate(sampling, side) for side in rate.ratio_of)
+        has_clusters = sampling.clusters is not None
+        return proportions.ratio_interval(above, below, level, may_correlate=has_clusters)
+    estimate = proportions.of_rate(sampling, rate)
+    return estimate.interval(level, higher_is_better=rate.higher_is_better)
+
+
+def _with_rare_outcomes(
+    sampling: Sampling, score: Score, ends: Interval[float], level: float
+) -> Interval[float]:
+    if score.rate is None:
+        room = rare_outcomes.of_whole_score(sampling, score, level)
+    elif score.average == "micro":
+        room = ends
+    else:
+        room = rare_outcomes.of_average(sampling, score, _of_rate(sampling, score.rate, level))
+    value = float(sampling.scores.value(score))
+    lowest, highest = score.bounds
+    low = max(min(ends.low, room.low), lowest)
+    high = min(max(ends.high, room.high), highest)
+    return Interval(float(min(low, value)), float(max(high, value)))
+
+
+def _plain(ends: Interval[Values]) -> Interval[float]:
+    return Interval(float(ends.low), float(ends.high))
+
+
+def _for_the_best_of(level: float, choices: int) -> float:
+    """Bonferroni's level. The highest of many equal values is high by chance."""
+    return 1 - (1 - level) / max(choices, 1)
+
+
+def _of_highest_class(sampling: Sampling, rate: Rate, level: float) -> Interval[float]:
+    estimate = proportions.of_rate(sampling, rate)
+    lows = estimate.interval(_for_the_best_of(level, sampling.result.spec.size)).low
+    return Interval(float(np.nanmax(lows)), float(np.nanmax(estimate.interval(level).high)))
+
+
+def _of_worst_slice(
+    result: Result, score: Score, slices: Sequence[str], level: float
+) -> Interval[float]:
+    """A slice that is too small for an interval of its own could have any score."""
+    values = derived.for_each_slice(Slicing(result, slices), score)
+    every_part = split_by(result, slices).values()
+    parts = [part for part, value in zip(every_part, values, strict=True) if not np.isnan(value)]
+    if not parts:
+        return UNDEFINED
+    plain = np.array([of_score(part, score, level) for part in parts])
+    joint_level = _for_the_best_of(level, len(parts))
+    joint = np.array([of_score(part, score, joint_level) for part in parts])
+    plain, joint = (np.where(np.isnan(ends), score.bounds, ends) for ends in (plain, joint))
+    if score.higher_is_better:
+        return Interval(float(plain[:, 0].min()), float(joint[:, 1].min()))
+    return Interval(float(joint[:, 0].max()), float(plain[:, 1].max()))
+
+
+def _of_averaged_ratio(sampling: Sampling, score: Score, level: float) -> Interval[float]:
+    """A ratio has no upper bound to scale a variance by, so its parts' ends are combined."""
+    rate = score.rate
+    assert rate is not None and rate.ratio_of is not None
+    if score.average == "micro":
+        parts = [derived.averaged(side, "micro") for side in rate.ratio_of]
+        above, below = _intervals(sampling, parts, level).values()
+        return Interval(above.low / below.high, above.high / below.low if below.low else math.inf)
+    ratios = rate.per_class(sampling.scores)
+    weights = rate.class_weights(sampling.scores, ratios, by_support=score.average == "weighted")
+    counted = weights > 0
+    lows, highs = (ends[counted] for ends in _of_rate(sampling, rate, level))
+    lows = np.where(np.isnan(ratios[counted]), 0, lows)
+    highs = np.where(np.isnan(highs), math.inf, highs)
+    return Interval(float(lows @ weights[counted]), float(highs @ weights[counted]))
+
+
+def _of_mean_over_inputs(sampling: Sampling, score: Score, level: float) -> Interval[float]:
+    """An input can fail outright, however alike those that were seen are."""
+    assert score.rate is not None
+    values = derived.input_means(sampling.result, score.rate, score.position)
+    own = np.arange(len(values))
+    units = sampling.all_units or Units(sampling.result, "inputs", own, len(own))
+    sums = np.bincount(units.owners, np.nan_to_num(values), units.count)
+    counts = np.bincount(units.owners, ~np.isnan(values), units.count)
+    whole = sums.sum(), counts.sum()
+    spread = Spread.of(*proportions.moves((sums, counts), whole))
+    estimate = replace(proportions.with_spread(divide(*whole), spread, units), farthest=math.inf)
+    return _plain(estimate.interval(level, higher_is_better=score.higher_is_better))

@@ -14,6 +14,15 @@ from cmdl.tables.tasks import Outcomes
 
 Fraction: TypeAlias = tuple[Values, Values]  # the top and the bottom
 
+_TABLE_OF_OPTION = {"top_k": "ranks", "curves": "curves"}
+
+
+def tables_needed_by(option: str | None) -> tuple[str, ...]:
+    """The tables that a formula may read. A task has only some of them."""
+    if option in _TABLE_OF_OPTION:
+        return "matrix", "exact", _TABLE_OF_OPTION[option]
+    return "matrix", "exact"
+
 
 @dataclass(frozen=True, eq=False)
 class Rate:
@@ -28,6 +37,7 @@ class Rate:
         top_k: Or, the k of a top-k recall.
         is_proportion: Whether it counts successes among trials, so that each sample adds 0 or 1
             to the top and the bottom.
+        beta: For an F-score, how many times as much recall matters as precision.
         higher_is_better: Its direction.
         bounds: The lowest and the highest value that it can have.
     """
@@ -39,6 +49,7 @@ class Rate:
     area: histograms.Area | None = None
     top_k: int = 0
     is_proportion: bool = True
+    beta: float | None = None
     higher_is_better: bool = True
     bounds: tuple[float, float] = (0, 1)
 
@@ -50,6 +61,10 @@ class Rate:
         if self.top_k:
             return "top_k"
         return None
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        return tables_needed_by(self.needs)
 
     def sides(self, totals: Totals, *, pooled: bool = False) -> Fraction:
         """The top and bottom for each class or, pooled, for the averaged classes' sums."""
@@ -82,7 +97,7 @@ class Rate:
             included = included & ~np.isnan(per_class)
         weights: Values = included
         if by_support:
-            support = included * totals.outcomes.positives
+            support = included * (totals.ranked if self.top_k else totals.outcomes.positives)
             weights = np.where(support.any(-1, keepdims=True), support, included)
         return divide(weights, weights.sum(-1, keepdims=True))
 
@@ -104,6 +119,7 @@ def f_beta(beta: float, name: str | None = None) -> Rate:
         f"The harmonic mean of precision and recall, with recall weighted {beta:g} to 1.",
         lambda o: ((1 + weight) * o.tp, weight * o.positives + o.tp + o.fp),
         is_proportion=False,
+        beta=beta,
     )
 
 
@@ -139,6 +155,11 @@ FALSE_NEGATIVE_RATE = Rate(
     lambda o: (o.fn, o.positives),
     higher_is_better=False,
 )
+PREVALENCE = Rate(
+    "prevalence",
+    "The share of all samples that truly belong to the class.",
+    lambda o: (o.positives, o.positives + o.negatives),
+)
 
 _DECLARED = [
     PRECISION,
@@ -157,22 +178,20 @@ _DECLARED = [
         lambda o: (o.fp, o.tp + o.fp),
         higher_is_better=False,
     ),
-    Rate(
-        "prevalence",
-        "The share of all samples that truly belong to the class.",
-        lambda o: (o.positives, o.positives + o.negatives),
-    ),
+    PREVALENCE,
     Rate(
         "f1",
         "The harmonic mean of precision and recall: 2 TP / (2 TP + FP + FN).",
         f_beta(1).fraction,
         is_proportion=False,
+        beta=1,
     ),
     Rate(
         "dice",
         "The overlap of truth and prediction, which equals F1: 2 TP / (2 TP + FP + FN).",
         f_beta(1).fraction,
         is_proportion=False,
+        beta=1,
     ),
     Rate(
         "iou",

@@ -76,6 +76,8 @@ def _unsliced_score(spec: Spec, name: str) -> Score:
     whole = WHOLE_SCORES.get(ALIASES.get(name, name))
     if whole is not None and spec.task in whole.tasks:
         _check_counted(spec, whole.needs)
+        if whole.needs == "costs":
+            return replace(whole, bounds=_cost_bounds(spec))
         return whole
     if top := re.fullmatch(r"top_([1-9]\d{0,8})_accuracy", name):
         _check_counted(spec, "top_k", int(top[1]))
@@ -88,6 +90,11 @@ def _unsliced_score(spec: Spec, name: str) -> Score:
         raise _unknown(spec, name, "score", [*RATES, *score_names(spec)])
     _check_counted(spec, rate.needs, rate.top_k)
     return _score_of_rate(spec, rate, average, position)
+
+
+def _cost_bounds(spec: Spec) -> tuple[float, float]:
+    assert spec.costs is not None
+    return spec.decisions * float(spec.costs.min()), spec.decisions * float(spec.costs.max())
 
 
 def _rate_and_class(spec: Spec, name: str) -> tuple[Rate | None, int | None]:

@@ -7,10 +7,15 @@ import numpy as np
 from cmdl.common import limits
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import listing
-from cmdl.counting.recounting import tables_by
+from cmdl.counting.recounting import recountable, tables_by
 from cmdl.tables.arrays import Indices, Values, divide, factorize_rows
 from cmdl.tables.result import Result
 from cmdl.tables.table import Tables
+
+CURVES_NOT_SPLIT = (
+    "the curves were not kept by input. They are with keep_predictions=True, up to "
+    f"{limits.KEPT_CURVE_SCORES:,} scores, and with clusters= or slices= if no inputs are kept"
+)
 
 
 class Slicing:
@@ -43,6 +48,9 @@ class Slicing:
     def __len__(self) -> int:
         return len(self.values)
 
+    def can_split(self, names: Iterable[str]) -> bool:
+        return are_splittable(self.result, names)
+
     def tables(self, names: Iterable[str]) -> Tables:
         """Those of the named tables that the result has, with a first axis for the slices."""
         return tables_by_owner(self.result, self.owners, len(self), names)
@@ -53,20 +61,22 @@ class Slicing:
         return divide(sums, np.bincount(self.owners, ~np.isnan(values), len(self)))
 
 
+def are_splittable(result: Result, names: Iterable[str]) -> bool:
+    """Whether these tables, as far as the result has them, were kept by input or by group."""
+    kept = recountable(result)
+    if result.inputs is None and result.groups is not None:
+        kept = list(result.groups.tables)
+    return all(name in kept for name in names if name in result.tables)
+
+
 def tables_by_owner(result: Result, owners: Indices, count: int, names: Iterable[str]) -> Tables:
     """The tables summed by the owner of each input or, where there are none, of each group."""
     wanted = [name for name in names if name in result.tables]
-    if result.inputs is not None or result.groups is None:
-        tables = tables_by(result, owners, count, wanted)
-    else:
-        grouped = result.groups.tables
-        tables = {name: grouped[name].moved(owners, count) for name in wanted if name in grouped}
-    if len(tables) < len(wanted):
-        raise CmdlError(
-            "The curves were not kept for each input, cluster or slice. Count fewer samples with "
-            "keep_predictions=True, or count with neither that nor per_input."
-        )
-    return tables
+    if not are_splittable(result, wanted):
+        raise CmdlError(f"This needs more than was kept, because {CURVES_NOT_SPLIT}.")
+    if result.inputs is None and result.groups is not None:
+        return {name: result.groups.tables[name].moved(owners, count) for name in wanted}
+    return tables_by(result, owners, count, wanted)
 
 
 def _no_such_slice(result: Result, missing: Sequence[str]) -> CmdlError:

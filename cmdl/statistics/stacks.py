@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from cmdl.tables.arrays import Values, factorize
+from cmdl.tables.arrays import Indices, Values, factorize
 from cmdl.tables.spec import Spec
 from cmdl.tables.table import Table, Tables, unravel
 
@@ -37,3 +37,10 @@ def for_each(spec: Spec, tables: Tables, measure: Callable[[Tables], Values]) ->
     stacks: Sequence[slice] = list(rounds(count, int(cells) + 4 * spec.size)) or [slice(0, 0)]
     parts = [measure({name: stacked(tables[name], rows) for name in tables}) for rows in stacks]
     return np.concatenate(parts)
+
+
+def cells_among(table: Table, coordinates: Sequence[Indices]) -> Indices:
+    """The position among a table's cells of each of some cells that it has."""
+    own = np.ravel_multi_index(table.coordinates, table.shape)
+    wanted = np.ravel_multi_index(tuple(coordinates), table.shape)
+    return np.minimum(own.searchsorted(wanted), len(own) - 1)

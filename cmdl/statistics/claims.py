@@ -1,0 +1,179 @@
+"""The findings of a report are claims, so each has a test."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cmdl.statistics import proportions
+from cmdl.statistics.estimates import Estimate, Interval, wilson
+from cmdl.statistics.rates import Fraction, Rate
+from cmdl.statistics.registry import find_rate
+from cmdl.statistics.sampling import Sampling
+from cmdl.statistics.totals import Totals
+from cmdl.tables.arrays import Indices, Values, divide
+from cmdl.tables.result import Result
+from cmdl.tables.tasks import ENTITIES
+
+ALPHA = 0.05
+
+
+class Baseline(NamedTuple):
+    """A model against the best constant answer.
+
+    Attributes:
+        score: "accuracy" or, in multilabel, "hamming_loss".
+        value: The model's score.
+        baseline: The constant answer's score.
+        position: The commonest class, or None in multilabel.
+        p_value: Of the one-sided test that the model is no better, or None without a test.
+        beats: Whether that test shows the model to be better.
+        reason: Why there is no test, if there is none. It follows "because".
+    """
+
+    score: str
+    value: float
+    baseline: float
+    position: int | None
+    p_value: float | None
+    beats: bool
+    reason: str | None
+
+
+class Weakest(NamedTuple):
+    """The class that is most surely weak.
+
+    Attributes:
+        position: Its position among the classes.
+        rate: The rate that it was judged by.
+        value: Its value of that rate.
+        support: How many samples it has, or their summed weight.
+        interval: The rate's 95% interval, if one applies.
+        is_clear: Whether it is below the other classes by more than chance allows among so many.
+    """
+
+    position: int
+    rate: str
+    value: float
+    support: float
+    interval: Interval[float] | None
+    is_clear: bool
+
+
+def chance_of_at_least(hits: Values, trials: Values, share: Values | float) -> Values:
+    """The binomial's upper tail, also for effective numbers that are not whole."""
+    from scipy.special import betainc
+
+    tail = betainc(np.fmax(hits, 1e-300), np.fmax(trials - hits, 0) + 1, share)
+    return np.where(hits > 0, tail, 1.0)
+
+
+def against_baseline(result: Result) -> Baseline | None:
+    """McNemar's exact test, one-sided. Entities and empty results have no baseline."""
+    sampling = Sampling(result)
+    scores = sampling.scores
+    if result.spec.task is ENTITIES or not scores.total:
+        return None
+    whole = scores.outcomes
+    commonest = int(whole.positives.argmax())
+
+    def against_commonest_class(totals: Totals) -> Fraction:
+        wins = totals.summary.right - totals.outcomes.tp[..., commonest]
+        return wins, wins + totals.outcomes.fn[..., commonest]
+
+    def against_usual_answers(totals: Totals) -> Fraction:
+        is_usually_yes = whole.positives > whole.negatives
+        outcomes = totals.outcomes
+        wins = np.where(is_usually_yes, outcomes.tn, outcomes.tp).sum(-1)
+        return wins, wins + np.where(is_usually_yes, outcomes.fn, outcomes.fp).sum(-1)
+
+    name, position, wins = "hamming_loss", None, against_usual_answers
+    if result.spec.task.is_square:
+        name, position, wins = "accuracy", commonest, against_commonest_class
+    value, baseline = float(scores.value(name)), float(scores.value(f"baseline_{name}"))
+    if reason := sampling.why_no_interval():
+        return Baseline(name, value, baseline, position, None, False, reason)
+
+    estimate = proportions.of_decisions(sampling, wins, ("matrix", "exact"))
+    trials = estimate.size_at(1 - 2 * ALPHA)
+    p_value = float(chance_of_at_least(estimate.value * trials, trials, 0.5))
+    return Baseline(name, value, baseline, position, p_value, p_value < ALPHA, None)
+
+
+def weakness_order(result: Result, rate: str = "recall") -> Indices:
+    """Every class's position, the most surely weak first. Those without such a rate come last."""
+    sampling = Sampling(result)
+    quality = _quality(sampling, find_rate(result.spec, rate))
+    return np.lexsort((quality.value, _best_plausible(sampling, quality)))
+
+
+def weakest_class(result: Result, rate: str = "recall") -> Weakest | None:
+    """None if fewer than two classes have samples, or none of them has a mistake.
+
+    A class with three samples often has the lowest rate by chance. So the classes are ranked by
+    the best rate that each could plausibly have.
+    """
+    sampling = Sampling(result)
+    found = find_rate(result.spec, rate)
+    quality = _quality(sampling, found)
+    best_plausible = _best_plausible(sampling, quality)
+    candidates = np.flatnonzero(np.isfinite(best_plausible))
+    imperfect = candidates[quality.value[candidates] < 1]
+    if len(candidates) < 2 or not len(imperfect):
+        return None
+    position = int(imperfect[best_plausible[imperfect].argmin()])
+    value = float(found.per_class(sampling.scores)[position])
+    support = sampling.scores.outcomes.positives.item(position)
+    if sampling.why_no_interval(found.tables):
+        return Weakest(position, rate, value, support, None, False)
+
+    low, high = (float(ends[position]) for ends in quality.interval(1 - ALPHA))
+    interval = Interval(low, high) if found.higher_is_better else Interval(1 - high, 1 - low)
+    is_clear = _is_below_the_others(quality, position, candidates)
+    return Weakest(position, rate, value, support, interval, is_clear)
+
+
+def _quality(sampling: Sampling, rate: Rate) -> Estimate:
+    """Each class's rate, turned so that higher is better.
+
+    Where the number of independent samples is not known, the counts rank the classes all the same.
+    """
+    if rate.area is not None or rate.ratio_of is not None:
+        values = rate.per_class(sampling.scores)
+        if rate.ratio_of is not None:
+            values = values / (1 + values)
+        estimate = Estimate(values, sampling.scores.outcomes.positives)
+    elif sampling.why_no_interval(rate.tables):
+        sides = rate.sides(sampling.scores)
+        estimate = Estimate(divide(*sides), sides[1])
+    else:
+        estimate = proportions.of_rate(sampling, rate)
+    if rate.higher_is_better:
+        return estimate
+    return replace(estimate, value=1 - estimate.value)
+
+
+def _best_plausible(sampling: Sampling, quality: Estimate) -> Values:
+    """It is infinite for a class that cannot be judged."""
+    scores = sampling.scores
+    is_judged = scores.foreground & (scores.outcomes.positives > 0) & ~np.isnan(quality.value)
+    level = 1 - ALPHA / max(is_judged.sum(), 1)
+    high = wilson(quality.value, quality.size_at(1 - ALPHA), level).high
+    return np.where(is_judged, high, np.inf)
+
+
+def _is_below_the_others(quality: Estimate, position: int, candidates: Indices) -> bool:
+    """By its exact bound and that of the others' pooled rate, at Bonferroni's level."""
+    from scipy.special import betaincinv
+
+    alpha = ALPHA / len(candidates)
+    sizes = quality.size_at(1 - 2 * alpha)
+    others = candidates[candidates != position]
+    own, own_size = quality.value[position], sizes[position]
+    rest_size = sizes[others].sum()
+    rest = quality.value[others] @ sizes[others] / rest_size
+    if own >= rest:
+        return False
+    own_high = betaincinv(own * own_size + 1, (1 - own) * own_size, 1 - alpha)
+    rest_low = betaincinv(rest * rest_size, (1 - rest) * rest_size + 1, alpha)
+    return bool(rest - own > np.hypot(own_high - own, rest - rest_low))

@@ -1,0 +1,73 @@
+"""Room in an interval for outcomes too rare to have been seen, of which no variance can tell.
+
+Five samples of a rare class, all right, show no variance and prove little.
+"""
+
+import numpy as np
+
+from cmdl.statistics import stacks
+from cmdl.statistics.catalogue import Score
+from cmdl.statistics.estimates import Interval, normal_quantile
+from cmdl.statistics.sampling import Sampling
+from cmdl.statistics.scores import Scores
+from cmdl.tables.arrays import Indices, Values
+from cmdl.tables.result import Result
+from cmdl.tables.table import Table
+
+_RARE_CLASSES = 2
+
+
+def of_average(sampling: Sampling, score: Score, by_class: Interval[Values]) -> Interval[float]:
+    """How far any one class could move an average, within that class's own interval."""
+    assert score.rate is not None
+    rates = score.rate.per_class(sampling.scores)
+    by_support = score.average == "weighted"
+    weights = score.rate.class_weights(sampling.scores, rates, by_support=by_support)
+    # An undefined rate counts as 0, and could be anything.
+    below = np.nan_to_num(rates - by_class.low, nan=0)
+    above = np.nan_to_num(by_class.high - rates, nan=1)
+    value = float(sampling.scores.value(score))
+    low = value - np.max(weights * below, where=weights > 0, initial=0)
+    high = value + np.max(weights * above, where=weights > 0, initial=0)
+    return Interval(low, high)
+
+
+def of_whole_score(sampling: Sampling, score: Score, level: float) -> Interval[float]:
+    """How far the score would move with a few more samples in one cell, as in Wilson's interval."""
+    result = sampling.result
+    matrix = result.matrix
+    tried = _cells_to_try(sampling)
+    added = normal_quantile(level) ** 2 * sampling.typical_weight
+    cells = Table.total([matrix, Table.gather(matrix.shape, tried)])
+    counts = np.zeros(cells.cell_count)
+    counts[stacks.cells_among(cells, matrix.coordinates)] = matrix.values
+    columns = stacks.cells_among(cells, tried)
+
+    values = [sampling.scores.value(score).reshape(1)]
+    for rows in sampling.rounds(len(columns)):
+        stack = np.tile(counts, (rows.stop - rows.start, 1))
+        stack[np.arange(len(stack)), columns[rows]] += added
+        tables = {**result.tables, "matrix": cells.with_values(stack)}
+        values.append(Scores(Result(result.spec, tables)).value(score))
+    reached = np.concatenate(values)
+    return Interval(float(np.nanmin(reached)), float(np.nanmax(reached)))
+
+
+def _cells_to_try(sampling: Sampling) -> tuple[Indices, ...]:
+    """Among the rarest classes and the commonest, and the dearest and the cheapest cell."""
+    spec = sampling.result.spec
+    support = sampling.scores.outcomes.positives
+    present = np.flatnonzero(support > 0)
+    by_support = present[np.argsort(support[present], kind="stable")]
+    chosen = np.union1d(by_support[:_RARE_CLASSES], by_support[-1:])
+    if spec.task.is_square:
+        rows, columns = np.meshgrid(chosen, np.union1d(chosen, [0, spec.size - 1]))
+        cells = np.column_stack([rows.ravel(), columns.ravel()])
+    else:
+        labels = np.union1d(chosen, [0]).tolist()
+        cells = np.array([(label, *pair) for label in labels for pair in np.ndindex(2, 2)])
+    if spec.costs is not None:
+        costs = np.broadcast_to(spec.costs, (*sampling.result.matrix.shape[:-1], spec.answers))
+        extremes = np.unravel_index([costs.argmin(), costs.argmax()], costs.shape)
+        cells = np.vstack([cells, np.transpose(extremes)])
+    return tuple(cells.T)

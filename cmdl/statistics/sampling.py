@@ -1,0 +1,133 @@
+"""How a result's samples were drawn, as every kind of interval needs to know it."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from cmdl.common.progress import progress
+from cmdl.statistics import stacks
+from cmdl.statistics.scores import Scores
+from cmdl.statistics.slicing import CURVES_NOT_SPLIT
+from cmdl.statistics.totals import Totals
+from cmdl.statistics.units import Units, units_of
+from cmdl.tables.groups import BUCKETS
+from cmdl.tables.result import Note, Result
+from cmdl.tables.table import Tables
+
+RESAMPLES = 1000
+FEWEST_UNITS = 5
+
+_FEWEST_GROUPS = 20
+_VALUES_IN_ALL_GROUPS = 2**20
+
+
+class Sampling:
+    """A result with its units and its squared weights.
+
+    Attributes:
+        result: What was counted.
+        scores: Its scores.
+        seed: Fixes how samples or units are dealt into groups.
+        groups: How many groups the jackknife takes at most. Large tables get fewer.
+    """
+
+    def __init__(self, result: Result, resamples: int = RESAMPLES, seed: int = 0) -> None:
+        self.result = result
+        self.scores = Scores(result)
+        self.seed = seed
+        self._values_each = result.matrix.cell_count + 4 * result.spec.size
+        affordable = _VALUES_IN_ALL_GROUPS // self._values_each
+        self.groups = max(min(affordable, resamples, BUCKETS), _FEWEST_GROUPS)
+        self._unit_tables: dict[tuple[str, ...], Tables] = {}
+
+    @cached_property
+    def all_units(self) -> Units | None:
+        return units_of(self.result)
+
+    @cached_property
+    def units(self) -> Units | None:
+        """No more units than there are groups. Too few are of no use if they are only samples."""
+        units = self.all_units
+        if units is None or (units.are_samples and units.count < FEWEST_UNITS):
+            return None
+        return units.at_most(self.groups, self.seed)
+
+    @property
+    def clusters(self) -> Units | None:
+        """The units, if they hold several samples. A single label's rate needs no others."""
+        if self.all_units is None or self.all_units.are_samples:
+            return None
+        return self.units
+
+    @cached_property
+    def squared(self) -> Totals:
+        """The same sums, of the squared weights."""
+        if not self.result.matrix.is_weighted:
+            return self.scores
+        return Totals(Result(self.result.spec, squares_of(self.result.tables)))
+
+    @property
+    def typical_weight(self) -> float:
+        """A sum of weights over this is Kish's effective number of samples."""
+        return float(self.squared.total / self.scores.total)
+
+    def why_no_interval(self, tables: Sequence[str] = ("matrix",)) -> str | None:
+        """Why nothing can be inferred from these tables, if that is so."""
+        result = self.result
+        if not self.scores.total:
+            return "there are no samples"
+        read = [result.tables[name] for name in tables if name in result.tables]
+        if any(table.squared_weights is None for table in read):
+            return "these weighted sums do not say how many samples there were"
+        units = self.all_units
+        if units is None and Note.GROUPED in result.notes:
+            return (
+                "the pixels or tokens of one input are not independent samples. Count with "
+                "per_input=True for intervals over the inputs"
+            )
+        if units is None or units.are_samples:
+            return None
+        if units.count < FEWEST_UNITS:
+            return (
+                f"it takes {FEWEST_UNITS} {units.word} to show how much they differ, and these "
+                f"samples are from {units.count}"
+            )
+        if not units.has(tables):
+            return CURVES_NOT_SPLIT
+        return None
+
+    def unit_tables(self, names: Sequence[str]) -> Tables:
+        assert self.units is not None
+        key = tuple(names)
+        if key not in self._unit_tables:
+            self._unit_tables[key] = self.units.tables(names)
+        return self._unit_tables[key]
+
+    def rounds(self, count: int) -> Iterator[slice]:
+        """Split `count` tables of this result's size into stacks, with a bar if they are many."""
+        parts = list(stacks.rounds(count, self._values_each))
+        with progress("Intervals", count, quiet=len(parts) < 4) as advance:
+            for rows in parts:
+                yield rows
+                advance(rows.stop - rows.start)
+
+    def each_unit(self, names: Sequence[str]) -> Iterator[Totals]:
+        """The units' own sums, a stack at a time."""
+        tables = self.unit_tables(names)
+        for rows in self.rounds(tables["matrix"].shape[0]):
+            stack = {name: stacks.stacked(table, rows) for name, table in tables.items()}
+            yield Totals(Result(self.result.spec, stack))
+
+    def generator(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+
+def squares_of(tables: Tables) -> Tables:
+    """The tables of squared weights, where those are known."""
+    known = {name: table.squared_weights for name, table in tables.items()}
+    return {
+        name: tables[name].with_values(squares)
+        for name, squares in known.items()
+        if squares is not None
+    }
