@@ -1,14 +1,20 @@
 """A matrix's counts and scores as attributes, by class, by input and by slice."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cmdl.common.errors import CmdlError
+from cmdl.common.names import several
+from cmdl.counting import subsets
+from cmdl.counting.intake import describe_inputs, to_column
 from cmdl.matrices.attributes import Overall, PerClass
 from cmdl.matrices.measured import Measured
+from cmdl.matrices.slices import Slices
 from cmdl.statistics.rates import f_beta
+from cmdl.statistics.worst_inputs import WorstInput, worst_inputs
 from cmdl.tables.arrays import Values
 from cmdl.tables.options import cost_table
 
@@ -118,6 +124,74 @@ class Scored(Measured):
             [[0.5, 0.5], [1.0, nan]]
         """
         return self._scores.per_input(rate)
+
+    def worst_inputs(self, count: int = 5, rate: str = "dice") -> list[WorstInput]:
+        """The images or sequences with the worst mean rate. It needs `per_input=True`.
+
+        Args:
+            count: How many to give at most.
+            rate: The rate to judge by. It is averaged over the classes that an input holds or was
+                given, background aside. With two classes, it is the positive one's.
+
+        Returns:
+            The worst first, each with its `row` in `per_input`, its id or index as `name`, its
+            `value`, and the position of its `weakest` class.
+
+        Raises:
+            CmdlError: If there is no such rate, or `per_input` was off.
+        """
+        return worst_inputs(self.result, count, rate)
+
+    def by(self, *names: str | Sequence[str]) -> Slices[Self]:
+        """Split the samples by a slice, or by several crossed.
+
+        Args:
+            *names: Columns that were given as `slices=`.
+
+        Returns:
+            A mapping from each value, or tuple of values, to its matrix. It has `report()`,
+            `plot()` and `to_frame()`.
+
+        Raises:
+            CmdlError: If there is no such slice.
+
+        Example:
+            >>> import cmdl
+            >>> cm = cmdl.ConfusionMatrix(2)
+            >>> cm.update([0, 1, 1], [0, 1, 0], slices={"site": ["north", "south", "south"]})
+            >>> cm.by("site")["south"].accuracy
+            0.5
+        """
+        columns = [column for name in names for column in several(name)]
+        return Slices(self.result, columns, self.holding)
+
+    def attach(self, ids: object, *, slices: object = None, clusters: object = None) -> Self:
+        """Add slices or clusters afterwards, from a table with a row for each id.
+
+        The matrix must have been counted with `ids=`, and with `keep_predictions` or `per_input`.
+
+        Args:
+            ids: The table's ids, in any order. It may list more than were counted.
+            slices: Columns with a value for each of those ids, as a dict or a frame.
+            clusters: The cluster of each of those ids.
+
+        Returns:
+            A new matrix. This one stays as it is.
+
+        Raises:
+            CmdlError: If no ids were kept, a counted id is not listed, or an id is listed twice
+                with different values.
+
+        Example:
+            >>> import cmdl
+            >>> cm = cmdl.ConfusionMatrix(2, keep_predictions=True)
+            >>> cm.update([0, 1], [0, 0], ids=["a", "b"])
+            >>> cm.attach(["b", "a"], slices={"site": ["south", "north"]}).by("site")["north"].total
+            1
+        """
+        listed = to_column(ids)
+        table = describe_inputs(np.ones(len(listed), np.int32), None, clusters, slices)
+        return self.holding(subsets.attach(self.result, listed, table.slices, table.clusters))
 
     @property
     def curves(self) -> "Curves":

@@ -76,7 +76,10 @@ def _measure(sampling: Sampling, rate: Rate, steps: Steps) -> _Curves:
     positives = steps.positives / sampling.typical_weight
     if rate.area is histograms.roc_auc:
         influence = _on_roc_auc(steps, areas)
-        most_size, rarer = _newcombe_size(areas, negatives, positives), np.fmin(negatives, positives)
+        most_size, rarer = (
+            _newcombe_size(areas, negatives, positives),
+            np.fmin(negatives, positives),
+        )
     else:
         influence = _on_average_precision(steps, areas)
         most_size, rarer = positives, positives

@@ -6,8 +6,9 @@ import numpy as np
 
 from cmdl.common import limits
 from cmdl.common.errors import CmdlError
-from cmdl.common.names import listing
+from cmdl.common.names import listing, plain_name
 from cmdl.counting.recounting import recountable, tables_by
+from cmdl.counting.subsets import SliceKey
 from cmdl.tables.arrays import Indices, Values, divide, factorize_rows
 from cmdl.tables.result import Result
 from cmdl.tables.table import Tables
@@ -35,13 +36,12 @@ class Slicing:
             raise _no_such_slice(result, missing)
         columns = [rows.slices[name] for name in names]
         examples, self.owners = factorize_rows(columns, len(rows))
-        fix = "Slice by a column with fewer values."
-        limits.refuse_above(limits.SLICES, len(examples), "different slices", fix)
+        limits.check_slices(len(examples))
 
         self.result = result
         self.names = tuple(names)
-        by_column = [column[examples].tolist() for column in columns]
-        self.values: list[object] = by_column[0]
+        by_column = [list(map(plain_name, column[examples].tolist())) for column in columns]
+        self.values: list[SliceKey] = list(by_column[0])
         if len(names) > 1:
             self.values = list(zip(*by_column, strict=True))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmdl.common.progress import progress
-from cmdl.counting.subsets import split_by
+from cmdl.counting.subsets import SliceKey, split_by
 from cmdl.statistics import derived, intervals, proportions
 from cmdl.statistics.catalogue import Score
 from cmdl.statistics.estimates import Interval, Spread
@@ -59,7 +59,7 @@ class SliceScores:
 
     spec: Spec
     names: tuple[str, ...]
-    values: list[object]
+    values: list[SliceKey]
     labels: list[str]
     totals: Values
     overall: dict[str, float]

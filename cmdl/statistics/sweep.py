@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from cmdl.common.errors import CmdlError
-from cmdl.common.names import Name, find_class
 from cmdl.statistics.histograms import Histograms
 from cmdl.statistics.scores import Scores
 from cmdl.statistics.slicing import are_splittable, tables_by_owner
 from cmdl.statistics.units import units_of
 from cmdl.tables import score_bins
-from cmdl.tables.arrays import Indices
+from cmdl.tables.arrays import Indices, Values
 from cmdl.tables.groups import BUCKETS, UnitKind, number_groups
 from cmdl.tables.result import Note, Result
 from cmdl.tables.spec import Spec
@@ -28,11 +27,8 @@ class Sweep:
         edges: The threshold of each cut.
     """
 
-    def __init__(self, result: Result, of: Name | None) -> None:
+    def __init__(self, result: Result, position: int) -> None:
         own = result.spec
-        if of is None and not own.binary:
-            raise CmdlError(f"There are {own.size} curves. Pass of= to name the class.")
-        position = own.positive if of is None else find_class(own.classes, of)
         if own.binary:  # a threshold is for the second class, whichever is positive
             self.spec = Spec(own.classes, ignore=own.ignore, positive=position, costs=own.costs)
             self._curve, position = 0, 1
@@ -44,14 +40,11 @@ class Sweep:
         self._histogram = Histograms(own, result.tables["curves"]).of_class(position)
         self.edges = np.append(score_bins.edges(own.size), 1)
 
-    @property
-    def has_scores_of_zero(self) -> bool:
-        """No threshold is below those."""
-        return 0 in self._histogram.bins[:1]
-
     def cut_at(self, threshold: float) -> int:
         if not 0 <= threshold <= 1:
-            raise CmdlError(f"threshold is a probability from 0 to 1, even for logits: {threshold}.")
+            raise CmdlError(
+                f"threshold is a probability from 0 to 1, even for logits: {threshold}."
+            )
         if threshold == 1:
             return len(self.edges) - 1
         return int(abs(self.edges - threshold).argmin())
@@ -73,6 +66,19 @@ class Sweep:
         values = np.stack([below, above, np.broadcast_to(unanswered, below.shape)], -1)
         matrix = Table(_SHAPE, unravel(np.arange(6), _SHAPE), values.reshape(len(cuts), 6))
         return Scores(Result(self.spec, {"matrix": matrix}))
+
+    def curve(self, first: str, second: str) -> tuple[Values, Values, Values]:
+        """Two rates and their thresholds, from the strictest threshold on."""
+        cuts = self.every_cut()
+        thresholds = self.edges[cuts]
+        if 0 in self._histogram.bins[:1]:
+            # No threshold is below a score of exactly 0, but the curve must reach its end.
+            cuts, thresholds = np.append(-1, cuts), np.append(-np.inf, thresholds)
+        if self.spec.positive == 1:
+            cuts, thresholds = cuts[::-1], thresholds[::-1]
+        scores = self.scores(cuts)
+        across, up = (scores.per_class(rate)[:, self.spec.positive] for rate in (first, second))
+        return across, up, thresholds
 
     def result_at(self, cut: int) -> Result:
         """The result at one cut, with its slices and clusters if the curves were kept by those."""

@@ -105,7 +105,9 @@ class _Parts(NamedTuple):
 def _ask(parts: SliceUnits, question: _Question) -> list[WorseSlice]:
     count = len(parts.slicing)
     by_part = _sum_parts(parts, question)
-    errors, trials, expected, variance = (np.bincount(parts.slices, each, count) for each in by_part)
+    errors, trials, expected, variance = (
+        np.bincount(parts.slices, each, count) for each in by_part
+    )
     overlap, at_others = _against_the_others(parts, question)
     # A slice's own samples are part of the pooled rates, so it strays less from those.
     variance = variance * overlap
@@ -196,13 +198,17 @@ def _variance_over_units(
         """Summed over the units: the square of the slice's part less its share of the whole."""
         of_unit = np.bincount(parts.owners, values)
         crossed = by_slice(values * of_unit[parts.owners])
-        return np.fmax(by_slice(values**2) - 2 * shares * crossed + shares**2 * (of_unit @ of_unit), 0)
+        return np.fmax(
+            by_slice(values**2) - 2 * shares * crossed + shares**2 * (of_unit @ of_unit), 0
+        )
 
     overdispersion = max(divide((excess**2 - by_part.variance).sum(), sizes @ sizes), 0)
     shuffled = independent + overdispersion * squared_contrast(sizes)
 
     holders = by_slice(sizes > 0)
-    centred = excess - sizes * np.nan_to_num(divide(by_slice(excess), by_slice(sizes)))[parts.slices]
+    centred = (
+        excess - sizes * np.nan_to_num(divide(by_slice(excess), by_slice(sizes)))[parts.slices]
+    )
     own = squared_contrast(centred) * divide(holders, holders - 1)
     t = divide(by_slice(excess), np.sqrt(np.maximum(own, 1e-9 * independent)))
     is_even = stdtr(holders - 1, -t) < ALPHA

@@ -45,7 +45,9 @@ def worst_inputs(result: Result, count: int = 5, rate: str = "dice") -> list[Wor
 
     place_of_row = np.full(len(values), -1)
     place_of_row[rows] = np.arange(len(rows))
-    tables = {name: each.moved(place_of_row, len(rows)) for name, each in result.input_counts.items()}
+    tables = {
+        name: each.moved(place_of_row, len(rows)) for name, each in result.input_counts.items()
+    }
     weakest = derived.for_each(result, tables, weakest_class)
     if score.position is not None:
         weakest[:] = score.position
