@@ -2,11 +2,18 @@
 
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING
 
 _PACKAGES = {"lightning": "lightning.pytorch", "pytorch_lightning": "pytorch_lightning"}
-_installed = [module for package, module in _PACKAGES.items() if find_spec(package)]
 
-# With neither installed, importing the first gives the error that names what is missing.
-_bases = tuple(import_module(module).Callback for module in _installed or ["lightning.pytorch"])
-Callback: Any = type("Callback", _bases, {"__module__": __name__})
+if TYPE_CHECKING:
+    from lightning.pytorch import Callback, LightningModule, Trainer
+else:
+    _installed = [module for package, module in _PACKAGES.items() if find_spec(package)]
+    # With neither installed, importing the first gives the error that names what is missing.
+    _modules = [import_module(module) for module in _installed or ["lightning.pytorch"]]
+    _bases = tuple(module.Callback for module in _modules)
+    Callback = type("Callback", _bases, {"__module__": __name__})
+    LightningModule, Trainer = _modules[0].LightningModule, _modules[0].Trainer
+
+__all__ = ["Callback", "LightningModule", "Trainer"]

@@ -1,20 +1,22 @@
 """Getting scores to a trainer's monitors and loggers."""
 
-from typing import Any
-
 import torch
 
 from cmdl.common.errors import survive
 from cmdl.runs.trackers import MLflow, TensorBoard, Tracker, WandB
+from cmdl_lightning.base import LightningModule, Trainer
 
 
-def trackers_for(trainer: Any) -> list[Tracker]:
+def trackers_for(trainer: Trainer) -> list[Tracker]:
+    if not trainer.is_global_zero:
+        return []
     trackers: list[Tracker] = []
-    for logger in trainer.loggers if trainer.is_global_zero else []:
+    for logger in trainer.loggers:
         kinds = {kind.__name__ for kind in type(logger).__mro__}  # under either import name
         with survive(f"reach {type(logger).__name__}"):
             if "TensorBoardLogger" in kinds:
-                trackers.append(TensorBoard(logger.log_dir))
+                # A second event file would hide the first from whoever reads along.
+                trackers.append(TensorBoard(writer=logger.experiment))
             elif "MLFlowLogger" in kinds:
                 trackers.append(MLflow(logger.run_id, logger.experiment))
             elif "WandbLogger" in kinds:
@@ -23,34 +25,46 @@ def trackers_for(trainer: Any) -> list[Tracker]:
 
 
 class ScoreLog:
-    """A key that the module logs itself stays the module's."""
+    """Logs the scores of one call of the trainer. A key that the module logs stays the module's."""
 
     def __init__(self) -> None:
         self._ours: dict[str, torch.Tensor] = {}
 
-    def write(self, trainer: Any, module: Any, scores: dict[str, float]) -> None:
+    def write(self, trainer: Trainer, module: LightningModule, scores: dict[str, float]) -> None:
         known = trainer.callback_metrics
-        scores = {
-            k: v for k, v in scores.items() if k not in known or known[k] is self._ours.get(k)
-        }
-        if trainer.state.fn != "fit":
-            _log_as_result(trainer, module, scores)
-            return
-        # Through self.log, a logger whose server is down would end the training.
-        tensors = {
-            k: torch.tensor(v, dtype=torch.float32, device=module.device) for k, v in scores.items()
-        }
+        taken = {key for key, value in known.items() if value is not self._ours.get(key)}
+        free = {key: value for key, value in scores.items() if key not in taken}
+        if trainer.state.fn == "fit":
+            self._write_in_fit(trainer, module, free)
+        else:
+            _log_as_result(trainer, module, free)
+
+    def _write_in_fit(
+        self, trainer: Trainer, module: LightningModule, scores: dict[str, float]
+    ) -> None:
+        """Through `self.log`, a logger whose server is down would end the training."""
+        values = torch.tensor(list(scores.values()), dtype=torch.float32, device=module.device)
+        tensors = dict(zip(scores, values, strict=True))
         self._ours |= tensors
-        known.update(tensors)
-        if not trainer.sanity_checking:
-            trainer.logged_metrics.update(tensors)
-            row = {**scores, "epoch": trainer.current_epoch}
-            for logger in trainer.loggers:
-                with survive(f"send scores to {type(logger).__name__}"):
-                    logger.log_metrics(row, max(trainer.global_step - 1, 0))
+        trainer.callback_metrics.update(tensors)
+        if trainer.sanity_checking:
+            return
+        trainer.logged_metrics.update(tensors)
+        row = {**scores, "epoch": trainer.current_epoch}
+        for logger in trainer.loggers:
+            with survive(f"send scores to {type(logger).__name__}"):
+                logger.log_metrics(row, _logger_step(trainer))
 
 
-def _log_as_result(trainer: Any, module: Any, scores: dict[str, float]) -> None:
+def _logger_step(trainer: Trainer) -> int:
+    """The step that Lightning logs at. Its `global_step` counts each optimizer apart."""
+    stepped: int = trainer.fit_loop.epoch_loop._batches_that_stepped
+    if trainer.training:  # the epoch has ended, and its last batch has been counted
+        return max(stepped - 1, 0)
+    return stepped
+
+
+def _log_as_result(trainer: Trainer, module: LightningModule, scores: dict[str, float]) -> None:
     """Only `self.log` reaches what `validate()` and `test()` return.
 
     It files each key under the running hook, where the module's own key of that name would clash.

@@ -70,7 +70,7 @@ class TorchOps(Ops):
 
 
 def table_shape(size: int, entries: int) -> tuple[int, ...]:
-    """The shape of a flat table that suits so many entries: with a second axis for copies, or not."""
+    """The shape of a flat table for so many entries. Many get a second axis, for copies."""
     is_contended = entries >= _FEWEST_FOR_COPIES and size <= _LARGEST_COPIED_TABLE
     if is_contended and not torch.are_deterministic_algorithms_enabled():
         return size, _COPIES

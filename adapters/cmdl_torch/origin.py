@@ -23,8 +23,8 @@ _FEWEST_TELLING_SAMPLES = 16
 
 _UNKNOWN_DUPLICATES = (
     "The loader repeats samples to even out the ranks, and cmdl cannot tell which rows of update() "
-    "they are. Give unpadded() the loader itself, and pass each batch of one loader whole and in its order, with class_axis= and "
-    "ignore_index= instead of filtering. Or else repeat nothing: evaluate with "
+    "they are. Give unpadded() the loader itself, and pass each of its batches whole and in order, "
+    "with ignore_index= instead of filtering. Or else repeat nothing: evaluate with "
     "cmdl.torch.UnpaddedSampler, and train with DistributedSampler(drop_last=True). With "
     "Accelerate, that is even_batches=False, or dispatch_batches=True for a stream."
 )
