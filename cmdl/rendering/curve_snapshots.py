@@ -73,7 +73,8 @@ def _plot(lines: list[Line], *, has_diagonal: bool) -> Image.Image:
     if has_diagonal:
         pen.line(_pixels(Line(np.arange(2), np.arange(2))), FAINT, _FINER)
     for line, colour in zip(lines, LINES, strict=False):
-        pen.line(_pixels(line), colour, _FINER + 1)
+        if len(line.x):  # a class without samples has no curve
+            pen.line(_pixels(line), colour, _FINER + 1)
     return image
 
 

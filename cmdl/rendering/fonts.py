@@ -52,7 +52,7 @@ def file_with(character: str, families: tuple[str, ...] = ()) -> str | None:
     from matplotlib.font_manager import FontProperties, findfont, get_font
 
     for family in *families, *fallback_families():
-        file = findfont(FontProperties([family]))
+        file = findfont(FontProperties(family=[family]))
         if get_font(file).get_char_index(ord(character)):
             return str(file)
     return None

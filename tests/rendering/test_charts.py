@@ -59,7 +59,7 @@ def test_several_models_share_an_ax(kind):
 @pytest.mark.parametrize("threshold", [0, 0.3, 0.5, 0.77])
 @pytest.mark.parametrize("positive", ["yes", "no"])
 def test_a_threshold_is_marked_where_its_matrix_lies(threshold, positive):
-    curves, truth, probability = scored(1, positive=positive)
+    curves, _, _ = scored(1, positive=positive)
     ax = curves.plot("roc", threshold=threshold).axes[0]
     (mark,) = [line for line in ax.lines if line.get_marker() == "o"]
     said = curves.at(threshold)

@@ -23,7 +23,7 @@ from tests.rendering.pictures import (
 SMALL = ConfusionMatrix.from_counts([[3, 1], [0, 4]], ["no", "yes"])
 
 
-def model(classes, name=None, size=10_000):
+def model(classes, name=None, size=5000):
     labels = classes if name is None else [name.format(at) for at in range(classes)]
     return ConfusionMatrix.from_predictions(*classified(size, classes, skill=4), labels)
 
@@ -31,7 +31,7 @@ def model(classes, name=None, size=10_000):
 @pytest.mark.parametrize("classes", [2, 10, 25, 40, 100, 180, 1000])
 @pytest.mark.parametrize("name", [None, "a rather long class name {}"])
 def test_it_is_legible_at_any_size(classes, name):
-    figure = model(classes, name, 5000).plot(title="A title")
+    figure = model(classes, name).plot(title="A title")
     assert_legible(figure)
     ax = figure.axes[0]
     assert (ax.get_ylabel(), ax.get_xlabel().splitlines()[0]) == ("True class", "Predicted class")

@@ -61,7 +61,7 @@ def _outline(text: str, file: str) -> Outline:
 
 def widest(texts: Sequence[str]) -> float:
     """The width of the longest text, in ems of the current font."""
-    file = findfont(FontProperties())
+    file = str(findfont(FontProperties()))
     return max((_width(text, file) for text in set(texts)), default=0.0)
 
 
@@ -102,7 +102,7 @@ class Lettering(Artist):
         self._align = align
         self._is_vertical = is_vertical
         self._font = FontProperties()
-        self._file = findfont(self._font)
+        self._file = str(findfont(self._font))
         self.set_transform(transform)
         self.set_clip_on(False)
 
