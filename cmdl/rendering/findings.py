@@ -5,6 +5,7 @@ import numpy as np
 from cmdl.common.names import listing
 from cmdl.rendering.document import amount, counted, number, p_value, plural
 from cmdl.rendering.report_details import ENTITY_ERRORS, entity_outcomes
+from cmdl.statistics import claims
 from cmdl.statistics.scores import Scores
 from cmdl.tables.arrays import Mask
 from cmdl.tables.tasks import ENTITIES, SINGLE_LABEL
@@ -136,8 +137,6 @@ def _label_errors(scores: Scores) -> list[str]:
 
 
 def _weakest(scores: Scores, digits: int) -> list[str]:
-    from cmdl.statistics import claims
-
     weakest = claims.weakest_class(scores.result)
     if weakest is None or weakest.value == 1:
         return []
@@ -164,8 +163,6 @@ def _never_predicted(scores: Scores) -> list[str]:
 
 
 def _baseline(scores: Scores, digits: int) -> list[str]:
-    from cmdl.statistics import claims
-
     test = claims.against_baseline(scores.result)
     if test is None:
         return []

@@ -5,6 +5,7 @@ import numpy as np
 from cmdl.common.names import listing
 from cmdl.rendering.document import Block, Table, amount, number
 from cmdl.statistics.scores import Scores
+from cmdl.statistics.worst_inputs import worst_inputs
 from cmdl.tables.arrays import Values
 from cmdl.tables.result import Note, Result
 from cmdl.tables.tasks import ENTITIES, PREDICTED_ENTITY, TRUE_ENTITY
@@ -46,14 +47,12 @@ def _entity_table(scores: Scores) -> Table:
 
 
 def _worst_inputs(result: Result, digits: int) -> list[Block]:
-    from cmdl.statistics.worst_inputs import worst_inputs
-
     rows = []
     for worst in worst_inputs(result, _WORST_INPUTS):
         if worst.value < 1:
             name = "(shuffled: pass ids=)" if worst.name is None else str(worst.name)
             rows.append(
-                [name, number(worst.value, digits), str(result.spec.classes[worst.position])]
+                [name, number(worst.value, digits), str(result.spec.classes[worst.weakest])]
             )
     if not rows:
         return []

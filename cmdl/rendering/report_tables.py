@@ -6,6 +6,7 @@ import numpy as np
 
 from cmdl.rendering.document import Block, Table, amount, plural
 from cmdl.rendering.report_values import PlainValues
+from cmdl.statistics import claims
 from cmdl.statistics.scores import Scores
 from cmdl.tables.arrays import Indices
 from cmdl.tables.spec import Spec
@@ -63,8 +64,6 @@ def class_table(values: PlainValues, rates: Sequence[str], limit: int | None) ->
 
 
 def _weakest(scores: Scores, count: int, limit: int) -> Indices:
-    from cmdl.statistics import claims
-
     order = claims.weakness_order(scores.result, "f1")
     return order[order < count][:limit]
 
