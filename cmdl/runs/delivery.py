@@ -24,6 +24,8 @@ class Delivery:
         self, scores: Mapping[str, float], renderings: Renderings, folder: Location | None
     ) -> None:
         description = f"send {renderings.record.title} to {type(self.tracker).__name__}"
+        if not self.tracker.takes_scores:
+            scores = {}
         with survive(description):
             tracker = self._pinned()
             if tracker is None:

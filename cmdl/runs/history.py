@@ -136,7 +136,8 @@ class History(Mapping[str, list[Matrix]]):
     ) -> "Figure":
         """Scores by epoch, with a panel for each score and a line for each split.
 
-        Of several records in one epoch, the last is shown.
+        If epochs have several records each, the lines run by step where every record has one.
+        Otherwise each epoch's last is shown.
 
         Args:
             scores: By default accuracy and macro F1, or for entities micro and macro F1.
@@ -151,11 +152,17 @@ class History(Mapping[str, list[Matrix]]):
         if scores is None:
             first = records[0].result.spec.task.headline[0]
             scores = [first] if ax is not None else [first, "macro_f1"]
+        by_step = _needs_steps(records)
         lines: dict[str, dict[str, dict[int, float]]] = {}
         for record, values in zip(records, _scores_of_each(records, scores), strict=True):
+            moment = (record.step or 0) if by_step else record.epoch
             for score, value in values.items():
-                lines.setdefault(score, {}).setdefault(record.split, {})[record.epoch] = value
-        return plot_history(lines, ax=ax, figsize=figsize)
+                lines.setdefault(score, {}).setdefault(record.split, {})[moment] = value
+        figure = plot_history(lines, ax=ax, figsize=figsize)
+        for panel in figure.axes if ax is None else [ax]:
+            if by_step and panel.get_xlabel():
+                panel.set_xlabel("Step")
+        return figure
 
     def mistakes(
         self,
@@ -204,6 +211,13 @@ class History(Mapping[str, list[Matrix]]):
         if seeds is not None:
             records = [*(run.find(records[-1].split) for run in seeds), records[-1]]
         return always_wrong_predictions([record.result for record in records]).with_inputs(inputs)
+
+
+def _needs_steps(records: list[Record]) -> bool:
+    if any(record.step is None for record in records):
+        return False
+    epochs = {(record.split, record.epoch) for record in records}
+    return len({(record.split, record.step) for record in records}) > len(epochs)
 
 
 def _precedence(split: str) -> tuple[bool, ...]:

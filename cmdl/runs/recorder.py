@@ -38,6 +38,7 @@ class Recorder:
         self.run = Run(log_dir, trackers=trackers, params=params, framework=framework)
         self._journal.header = replace(self._journal.header, is_training=False)
         self._scores = None if scores is None else several(scores)
+        self._monitored: list[str] = []
         self._verbose = verbose
         self._unprinted: dict[str, Record] = {}
         self._computed: set[str] = set()  # the chosen scores that some result has had
@@ -54,9 +55,19 @@ class Recorder:
 
     def score_names(self, spec: Spec) -> list[str]:
         """The chosen scores that counts of this spec have. Another metric may have the rest."""
-        if self._scores is None:
-            return headline_scores(spec)
-        return [name for name in self._scores if _score_error(spec, name) is None]
+        chosen = headline_scores(spec) if self._scores is None else self._scores
+        names = dict.fromkeys([*chosen, *self._monitored])
+        return [name for name in names if _score_error(spec, name) is None]
+
+    def also_log(self, name: str) -> None:
+        """Add a score that the framework monitors."""
+        self._monitored = [name]
+
+    def _reported(self, result: Result) -> list[str] | None:
+        """The scores to show in a report, or None for its usual ones."""
+        if self._scores is None and set(self._monitored) <= set(headline_scores(result.spec)):
+            return None
+        return list(self.scores(result))
 
     def check_scores(self, specs: Sequence[Spec]) -> None:
         """Catch a mistyped name before an epoch has been spent."""
@@ -147,19 +158,25 @@ class Recorder:
         """Add a checked result. `tracked` names the scores for the trackers, by default all."""
         record = Record(split, int(epoch), step, result, now(), fingerprint)
         values = self.scores(result)
-        reported = None if self._scores is None else list(values)
         if tracked is not None:
             values = {name: values[name] for name in tracked if name in values}
         self._unprinted[split] = record
-        self._journal.add(record, reported, scoring.by_log_key(record, values))
+        self._journal.add(record, self._reported(result), scoring.by_log_key(record, values))
 
     def flush(self) -> None:
         background.flush()
 
     def finish(
-        self, only: Callable[[str], bool] = lambda split: True, *, kept_epoch: int | None = None
+        self,
+        only: Callable[[str], bool] = lambda split: True,
+        *,
+        kept_epoch: int | None = None,
+        kept_step: int | None = None,
     ) -> None:
-        """Wait for the pictures and trackers, and print each split's report if it has a new one."""
+        """Wait for the pictures and trackers, and print each split's report if it has a new one.
+
+        If training went back to the weights of an earlier epoch or step, the reports are of those.
+        """
         records = [self._unprinted.pop(split) for split in list(self._unprinted) if only(split)]
         self.flush()
         if not (records and is_first_rank()):
@@ -167,24 +184,31 @@ class Recorder:
         if self._verbose:
             with survive("print the report"):
                 for record in records:
-                    self._print(record, kept_epoch)
+                    self._print(*self._kept(record, kept_epoch, kept_step))
                 if self._journal.folder is not None:
                     _print_text(f"\nReports and heatmaps: {self._journal.folder}")
         self._warn_of_missing_scores(records[-1].result)
 
-    def _print(self, last: Record, kept_epoch: int | None) -> None:
+    def _kept(self, last: Record, epoch: int | None, step: int | None) -> tuple[Record, str]:
+        """The record of the weights that were kept, and a title that says so."""
+        records = self.run.records(last.split)
+        if step is not None and step != last.step:
+            kept = [record for record in records if record.step == step]
+            kept_name, last_name = f"step {step}", f"step {last.step}"
+        elif epoch is not None and epoch != last.epoch:
+            kept = [record for record in records if record.epoch == epoch]
+            kept_name, last_name = f"epoch {epoch}", f"epoch {last.epoch}"
+        else:
+            return last, last.title
+        if not kept:
+            return last, f"{last.title} (but the weights of {kept_name} were kept)"
+        return kept[-1], f"{kept[-1].title} (the weights of {kept_name} were kept, not {last_name})"
+
+    def _print(self, record: Record, title: str) -> None:
         from cmdl.rendering.document import printable
         from cmdl.rendering.report import Report
 
-        record, title = last, last.title
-        if kept_epoch not in (None, last.epoch):
-            kept = [each for each in self.run.records(last.split) if each.epoch == kept_epoch]
-            title = f"{last.title} (the weights of epoch {kept_epoch} were kept instead)"
-            if kept:
-                record = kept[-1]
-                title = f"{record.title} (whose weights were kept; the last was {last.epoch})"
-        names = None if self._scores is None else list(self.scores(record.result))
-        report = Report(record.result, limit=_MOST_PRINTED, scores=names)
+        report = Report(record.result, limit=_MOST_PRINTED, scores=self._reported(record.result))
         _print_text(f"\n{printable(title)}\n\n{report}")
 
     def _warn_of_missing_scores(self, result: Result) -> None:

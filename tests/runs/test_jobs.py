@@ -173,7 +173,7 @@ def test_the_report_is_of_the_epoch_that_was_kept(capsys):
         recorder.record("val", of_size(size).result, epoch=epoch)
     recorder.finish(kept_epoch=0)
     printed = capsys.readouterr().out
-    assert "val, epoch 0 (whose weights were kept; the last was 1)" in printed
+    assert "val, epoch 0 (the weights of epoch 0 were kept, not epoch 1)" in printed
     assert "111" in printed
     assert "222" not in printed
 

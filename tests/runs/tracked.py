@@ -6,12 +6,12 @@ from pathlib import Path
 PNG = b"\x89PNG"
 
 
-def from_tensorboard(folder):
+def from_tensorboard(folder, key="val_macro_f1"):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
     events = EventAccumulator(str(folder)).Reload()
     return (
-        [event.value for event in events.Scalars("val_macro_f1")],
+        [event.value for event in events.Scalars(key)],
         [event.encoded_image_string for event in events.Images("val/heatmap")],
         [event.tensor_proto.string_val[0].decode() for event in events.Tensors("val/report")],
     )
@@ -21,13 +21,13 @@ def mlflow_uri():
     return f"sqlite:///{Path('mlflow.db').absolute()}"
 
 
-def from_mlflow(run_id):
+def from_mlflow(run_id, key="val_macro_f1"):
     import mlflow
 
     client = mlflow.MlflowClient(mlflow_uri())
     files = Path(client.download_artifacts(run_id, "cmdl/val"))
     return (
-        [metric.value for metric in client.get_metric_history(run_id, "val_macro_f1")],
+        [metric.value for metric in client.get_metric_history(run_id, key)],
         [path.read_bytes() for path in files.glob("*heatmap.png")],
         [path.read_text() for path in files.glob("*report.txt")],
     )
@@ -54,15 +54,15 @@ def wandb_rows(run):
     return rows
 
 
-def from_wandb(run):
+def from_wandb(run, key="val_macro_f1"):
     files = Path(run.dir)
     rows = wandb_rows(run)
 
-    def column(key):
-        return [row[key] for row in rows if key in row]
+    def column(name):
+        return [row[name] for row in rows if name in row]
 
     return (
-        column("val_macro_f1"),
+        column(key),
         [(files / path).read_bytes() for path in column("val/heatmap.path")],
         [(files / path).read_text() for path in column("val/report.path")],
     )

@@ -18,6 +18,7 @@ class Tracker(ABC):
     Attributes:
         in_background: Whether `write` is called on a background thread, one record after another.
             Set it to False if `write` must keep its order with the training thread's own calls.
+        takes_scores: False if the scores reach the destination another way.
 
     Example:
         >>> import cmdl
@@ -32,6 +33,7 @@ class Tracker(ABC):
     """
 
     in_background = True
+    takes_scores = True
 
     def pinned(self) -> "Tracker":
         """The tracker for the next record, chosen on the training thread.

@@ -1,0 +1,1 @@
+"""The Hugging Face Trainer adapter. Import it as `cmdl.transformers`."""
