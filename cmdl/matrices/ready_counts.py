@@ -149,7 +149,7 @@ def _spelled_alike(rows: list[Name], heads: list[Name]) -> tuple[list[Name], lis
             positions = [lookup.find(part) for part in head_parts]
             if any(position is not None for position in positions):
                 if not any(isinstance(part, str) for part in row_parts):
-                    head_parts = [columns.number_or_text(str(part)) for part in head_parts]
+                    head_parts = list(map(columns.number_or_text, head_parts))
                 pairs = zip(head_parts, positions, strict=True)
                 return row_parts, [part if at is None else row_parts[at] for part, at in pairs]
     return rows, heads

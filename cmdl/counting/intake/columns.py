@@ -1,5 +1,6 @@
 """Matching named columns of scores to the classes."""
 
+import re
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -9,6 +10,10 @@ from cmdl.counting.intake import frames
 from cmdl.counting.intake.containers import side_by_side, to_numpy
 from cmdl.counting.intake.labels import ClassLookup
 from cmdl.tables.arrays import Values
+
+PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+
+_PROBABILITY_WORDS = ("p", "prob", "proba", "probability")
 
 
 def column_names(values: object) -> list[Name]:
@@ -59,10 +64,11 @@ def _word_ends(shared: str, texts: Sequence[str]) -> list[int]:
     return ends
 
 
-def number_or_text(text: str) -> Name:
-    if text.isascii() and text.isdecimal() and len(text) < 19 and text == str(int(text)):
-        return int(text)
-    return text
+def number_or_text(name: Name) -> Name:
+    """Text that spells a whole number in the plain way, as that number."""
+    if isinstance(name, str) and PLAIN_INTEGER.fullmatch(name):
+        return int(name)
+    return name
 
 
 def column_order(names: Sequence[Name], lookup: ClassLookup) -> list[int] | None:
@@ -80,6 +86,8 @@ def column_order(names: Sequence[Name], lookup: ClassLookup) -> list[int] | None
     for parts in readings:  # numbered columns beside named classes are positions
         if set(parts) == everyone:
             return sorted(everyone, key=parts.__getitem__)
+        if parts == list(range(1, count + 1)):
+            return None
     for positions in matches:
         if any(position not in (None, column) for column, position in enumerate(positions)):
             raise CmdlError(
@@ -116,8 +124,10 @@ def class_of_single_score(name: str, lookup: ClassLookup) -> int | None:
     for start in _word_ends(words, []):
         ending = words[start:]
         before = words[:start].casefold().replace("_", " ").replace("-", " ").split()
-        is_negated = before[-1:] in (["not"], ["non"], ["no"])
+        last_word = "".join(before[-1:])
+        is_negated = last_word in ("not", "non", "no")
+        is_serial = ending.isdecimal() and last_word not in _PROBABILITY_WORDS  # as in "fold_0"
         position = lookup.find(ending)
-        if position is not None and not is_negated and not ending.isdecimal():
+        if position is not None and not is_negated and not is_serial:
             return position
     return None

@@ -10,7 +10,7 @@ from cmdl.common import limits
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name, listing, plain_name
 from cmdl.counting.intake import columns, frames
-from cmdl.counting.intake.labels import ClassLookup, is_blank
+from cmdl.counting.intake.labels import ClassLookup, is_blank, labels_in_option
 from cmdl.tables.options import Options
 
 
@@ -54,18 +54,26 @@ def for_labels(
     in_truth: Sequence[Name], answers: Sequence[Name], categories: Categories, options: Options
 ) -> list[Name]:
     """The true labels, and any other answers unless those count as unanswered."""
-    lookup = ClassLookup(categories.names if categories.is_ranking else in_truth)
     answers = [answer for answer in answers if not is_blank(answer)]
-    others = [answer for answer in answers if lookup.find(answer) is None]
     true_kinds = {isinstance(label, str) for label in in_truth}
-    other_kinds = {isinstance(answer, str) for answer in others}
-    if in_truth and others and len(others) == len(answers) and not true_kinds & other_kinds:
-        if categories.is_ranking and other_kinds == {False}:
-            return _by_position(in_truth, categories, len(categories.names))
+    answer_kinds = {isinstance(answer, str) for answer in answers}
+    has_positions = true_kinds == {True} and answer_kinds == {False}
+    if has_positions and categories.is_ranking:
+        return _by_position(in_truth, categories, len(categories.names))
+
+    # An ignored "a" shows that letter case counts, so that the answer "a" is not the class "A".
+    ignored = set(labels_in_option(options.get("ignore_index"))) - set(in_truth)
+    lookup = ClassLookup([*in_truth, *ignored])
+    true_positions = set(range(len(in_truth)))
+    others = [answer for answer in answers if lookup.find(answer) not in true_positions]
+    has_only_names = true_kinds == {False} and answer_kinds == {True} and others == answers
+    if has_positions or has_only_names:
         raise CmdlError(
             f"The labels mix text and numbers: the truth has {in_truth[0]!r}, and the predictions "
-            f"have {others[0]!r}. List the names in the order of the numbers with classes=."
+            f"have {answers[0]!r}. List the names in the order of the numbers with classes=."
         )
+    if true_kinds == {False}:
+        others = list(map(columns.number_or_text, others))
     if categories.is_ranking:
         return list(categories.names)
 
@@ -89,11 +97,13 @@ def for_named_scores(
             continue
         pairs = zip(parts, positions, strict=True)
         classes = [part if at is None else in_truth[at] for part, at in pairs]
+        if len(set(classes)) < len(classes):  # the columns tell letter case apart
+            classes = parts
         if categories.is_ranking and set(categories.names) == set(classes):
             return list(categories.names)
         if any(isinstance(label, str) for label in in_truth):
             return classes
-        return in_order(columns.number_or_text(str(name)) for name in classes)
+        return in_order(map(columns.number_or_text, classes))
     return None
 
 

@@ -1,6 +1,5 @@
 """CSV and TSV, as programs, spreadsheets and people save them."""
 
-import re
 import warnings
 from collections.abc import Callable, Iterator
 from typing import IO
@@ -10,6 +9,7 @@ import pandas as pd
 
 from cmdl.common.errors import CmdlError
 from cmdl.common.progress import progress
+from cmdl.counting.intake.columns import PLAIN_INTEGER
 from cmdl.files.predictions import lines
 from cmdl.files.predictions.file import File
 from cmdl.files.predictions.header import Header, find_header, has_decimal_commas, rows_below
@@ -21,7 +21,6 @@ _HEAD_LINES = 200  # the header is among these, and they show how numbers are wr
 _HEAD_CHARACTERS = 2**20
 _LONGEST_HEADER = 2**24
 _MOST_COLUMNS = 100_000
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def read_head(file: File) -> list[str]:
@@ -89,7 +88,7 @@ def read(file: File, head: list[str], wanted: Wanted) -> Sheet:
 def _has_plain_integers(head: list[str], header: Header, at: int) -> bool:
     """Whether a column's first values lose nothing as numbers, as 007 would."""
     rows = rows_below(head, header.line, header.separator)
-    return all(_PLAIN_INTEGER.fullmatch(row[at]) for row in rows if at < len(row))
+    return all(PLAIN_INTEGER.fullmatch(row[at]) for row in rows if at < len(row))
 
 
 class _WatchedText:

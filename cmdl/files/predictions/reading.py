@@ -1,6 +1,6 @@
 """A sheet's truth and predictions in the forms that `update` takes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,7 +34,14 @@ class Reading(NamedTuple):
 class Speller:
     """Spells labels as the classes are spelled. In a text file the class "07" is the label 7."""
 
-    def __init__(self, classes: Sequence[Name], is_typed: bool, has_given_order: bool) -> None:
+    def __init__(
+        self,
+        classes: Sequence[Name],
+        is_typed: bool,
+        has_given_order: bool,
+        left_out: Collection[Name],
+    ) -> None:
+        self._left_out = left_out  # true labels that are no class, however like one they look
         self._classes = classes
         self._is_typed = is_typed
         self._lookup = ClassLookup([self._parsed(name) for name in classes])
@@ -49,7 +56,7 @@ class Speller:
         """The label's class. Any other label stays one that is no class."""
         parsed = self._parsed(plain_name(label))
         position = self._lookup.find(parsed)
-        if position is not None:
+        if position is not None and parsed not in self._left_out:
             return self._classes[position]
         is_position = isinstance(parsed, int) and 0 <= parsed < len(self._classes)
         if is_position and may_be_position and self._numbers_are_positions:

@@ -67,9 +67,10 @@ def _holds_scores(sheet: Sheet, at: int, in_truth: Sequence[Name]) -> bool:
         return False
     if columns.is_printed_list(sheet, at):
         return True
-    if any(map(cells.is_fraction, in_truth)) and not is_smoothed(in_truth):
+    has_fractions = any(map(cells.is_fraction, in_truth))
+    if has_fractions and not is_smoothed(in_truth):
         return False
-    if column.dtype.kind == "f":
+    if column.dtype.kind == "f" and not has_fractions:
         return bool((np.isfinite(column) & (np.floor(column) != column)).any())
     step = len(column) // _ENOUGH_TO_TELL + 1
     some = getattr(column, "categories", column[::step].reshape(-1))[:_ENOUGH_TO_TELL]
@@ -230,7 +231,9 @@ def _classes_of_one_score(
         return [known[1 - position], known[position]]
     if request.classes is not None:
         return known
-    if names and position is None and len(known) == 1 and isinstance(names[0], str):
+    if names == [0] and set(known) <= {0, 1}:
+        return [1, 0]
+    if names and position is None and len(known) == 1:
         return [known[0], names[0]]
     if is_smoothed(known):
         return [0, 1]

@@ -31,7 +31,7 @@ def read(sheet: Sheet, request: Request) -> Reading:
     assert sheet.roles.pred is not None
     answers = columns.labels(sheet, sheet.roles.pred)
     classes = _classes_of_labels(sheet, request, truth, in_truth, answers)
-    speller, classes, options = _spelling(sheet, request, classes)
+    speller, classes, options = _spelling(sheet, request, truth, classes)
     options.pop("from_logits", None)
     return Reading(classes, options, speller.column(truth), speller.column(answers))
 
@@ -73,13 +73,17 @@ def _classes_of_labels(
 
 
 def _spelling(
-    sheet: Sheet, request: Request, classes: Sequence[Name]
+    sheet: Sheet, request: Request, truth: Labels, classes: Sequence[Name]
 ) -> tuple[Speller, Sequence[Name], Options]:
     """The classes, all text if any is, and the options with their labels spelled alike."""
-    if request.classes is None and any(isinstance(name, str) for name in classes):
-        classes = list(map(str, classes))
+    left_out: set[Name] = set()
+    if request.classes is None:
+        left_out = {name for name in truth.names if isinstance(name, str)}
+        left_out &= set(labels_in_option(request.options.get("ignore_index"))) - set(classes)
+        if any(isinstance(name, str) for name in classes):
+            classes = list(map(str, classes))
     has_given_order = request.classes is not None or list(classes) == sheet.categories.names
-    speller = Speller(classes, sheet.is_typed, has_given_order)
+    speller = Speller(classes, sheet.is_typed, has_given_order, left_out)
 
     def spelled(label: object) -> Name:
         has_numbers = not any(isinstance(name, str) for name in classes)
@@ -101,7 +105,7 @@ def _with_scores(
     if table.names and places[0] in sheet.roles.others:
         doubts.check_not_counts(truth, table.values)
     values, classes = scores.in_class_order(sheet, table, in_truth, request)
-    speller, classes, options = _spelling(sheet, request, classes)
+    speller, classes, options = _spelling(sheet, request, truth, classes)
     if options.get("from_logits") is None:
         options["from_logits"] = declared_logits([sheet.header[at] for at in places])
 

@@ -153,3 +153,26 @@ def test_sentences_of_different_lengths():
     assert count(truth, pred, scheme="IOB2", sample_weight=[1, 3]).score("micro_f1") == 0.75
     with pytest.raises(CmdlError, match="Sequence 0 has 3 entries in the truth and 1"):
         count(truth, pred[::-1], scheme="IOB2")
+
+
+@every_way_in
+def test_an_ignored_label_is_not_taken_for_a_class_in_another_case(read):
+    assert read(["a", "A", "b"], ["A", "a", "b"], ignore_index="a").accuracy == 0.5
+    cm = read(["a", "A", "b"], ["A", "A", "b"], ignore_index="a")
+    assert cm.counts.tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("read", [count, from_a_frame])
+def test_numbers_beside_text_could_be_names_or_positions(read):
+    with pytest.raises(CmdlError, match="mix text and numbers"):
+        read(["0", "1", "10", "2"], [0, 1, 2, 2])
+
+
+def test_numbers_in_the_names_of_scores():
+    assert count([1, -1], {"p_1": [0.9, 0.2], "p_-1": [0.1, 0.8]}).classes == [-1, 1]
+    assert count([0, 1, 2], pd.DataFrame(np.eye(3), columns=["c1", "c2", "c3"])).accuracy == 1
+    with pytest.raises(CmdlError, match="named after the first"):
+        count([0, 1], pd.Series([0.9, 0.1], name="prob_0"), from_logits=False)
+    for truth in [0, 0], [0, 1], [1, 1]:
+        frame = pd.DataFrame({"label": truth, "prob_0": 0.9 - 0.8 * np.array(truth)})
+        assert cmdl.read_predictions(frame).accuracy == 1
