@@ -4,7 +4,7 @@ import numpy as np
 
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import listing
-from cmdl.counting.intake import columns, labels, sequences
+from cmdl.counting.intake import columns, frames, labels, sequences
 from cmdl.counting.intake.containers import is_text, to_numpy
 from cmdl.counting.intake.label_lists import label_lists, multi_hot
 from cmdl.counting.layout import Batch, read_layout
@@ -51,6 +51,7 @@ def _weights(sample_weight: object) -> Values:
 
 def _arrays(spec: Spec, y_true: object, y_pred: object) -> tuple[Values, Values]:
     """Both sides as arrays, with any named columns in the order of the classes."""
+    frames.check_same_order(y_true, y_pred)
     lookup = labels.lookup_for(spec)
     truth, pred = _array(spec, y_true, is_truth=True), _array(spec, y_pred, is_truth=False)
     true_names, pred_names = columns.column_names(y_true), columns.column_names(y_pred)

@@ -151,6 +151,7 @@ def _stacked(items: Sequence[object]) -> Values:
             f"{shapes[-1]}. Pad or flatten sequences. For lists of labels, use "
             "MultilabelConfusionMatrix, or multilabel=True for a file."
         )
+    frames.check_gaps(len(items) - len(rows), len(items), math.prod(shapes[0]))
     gap = np.full(shapes[0], np.nan)
     stack = np.moveaxis(side_by_side([rows.get(at, gap) for at in range(len(items))]), -1, 0)
     if not any(map(is_collection, items)):

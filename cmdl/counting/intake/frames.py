@@ -67,8 +67,18 @@ def named_columns(values: object) -> dict[object, object] | None:
     records = _records(values)
     if records is None:
         return None
-    names = dict.fromkeys(name for record in records for name in record)
+    names = next(filter(None, records), {}).keys()
+    for row, record in enumerate(records):
+        if record and record.keys() != names:
+            raise CmdlError(f"Record {row} has other keys than the first. Give each the same keys.")
+    check_gaps(sum(not record for record in records), len(records), len(names))
     return {name: [record.get(name) for record in records] for name in names}
+
+
+def check_gaps(missing: int, rows: int, width: int) -> None:
+    """A missing row is filled to the width of the others, which a tiny input must not exploit."""
+    if missing * width > 2**24 + 64 * (rows - missing) * width:
+        raise CmdlError(f"{missing:,} of {rows:,} rows are missing. Check that they were saved.")
 
 
 def _records(values: object) -> Sequence[Mapping[object, object]] | None:
@@ -85,6 +95,24 @@ def _records(values: object) -> Sequence[Mapping[object, object]] | None:
     if not isinstance(first_record, Mapping):
         return None
     return [item if isinstance(item, Mapping) else {} for item in values]
+
+
+def check_same_order(y_true: object, y_pred: object) -> None:
+    """Samples are paired by position, which two indexes with the same labels may contradict."""
+    pandas = sys.modules.get("pandas")
+    indexes = [getattr(side, "index", None) for side in (y_true, y_pred)]
+    if pandas is None or not all(isinstance(index, pandas.Index) for index in indexes):
+        return
+    first: Any = indexes[0]
+    second: Any = indexes[1]
+    counter = pandas.RangeIndex(len(first))  # what pandas gives an array that has no index
+    if len(first) != len(second) or first.equals(second) or any(map(counter.equals, indexes)):
+        return
+    if first.is_unique and first.isin(second).all():
+        raise CmdlError(
+            "The truth and the predictions have the same index in different orders. To pair them "
+            "by index, pass y_pred.loc[y_true.index]. To pair them by position, pass arrays."
+        )
 
 
 def categories_of(values: object) -> tuple[list[object], bool] | None:

@@ -1,9 +1,10 @@
 """Tables whose columns have types: .npz archives, Parquet and data frames."""
 
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
@@ -11,29 +12,29 @@ from cmdl.common.errors import CmdlError, needs_extra
 from cmdl.counting.intake import frames
 from cmdl.counting.intake.containers import object_array, to_numpy
 from cmdl.counting.intake.discovery import categories_of
-from cmdl.files.predictions.file import File, check_size
+from cmdl.files.predictions.file import check_size
 from cmdl.files.predictions.roles import Wanted, find_roles
 from cmdl.files.predictions.sheet import Sheet
 from cmdl.tables.arrays import Values
 
 if TYPE_CHECKING:
     from pyarrow import Schema
-    from pyarrow.parquet import FileMetaData
+    from pyarrow.parquet import ColumnChunkMetaData, FileMetaData
 
 _NPZ_FIX = "Save it with numpy.savez, and text as str arrays."
 _PARQUET_FIX = "Check that it is a whole Parquet file."
 
 
-def read_npz(file: File, wanted: Wanted) -> Sheet:
-    check_size(file.size)
-    with file.open() as stream, _decoding(_NPZ_FIX):
-        members = zipfile.ZipFile(stream).infolist()
+def read_npz(stream: IO[bytes], wanted: Wanted) -> Sheet:
+    with _decoding(_NPZ_FIX):
+        archive = zipfile.ZipFile(stream)
+    members = archive.infolist()
     check_size(sum(member.file_size for member in members))
     header = [member.filename.removesuffix(".npy") for member in members]
 
     def load(at: int) -> Values:
-        with file.open() as stream, _decoding(_NPZ_FIX):
-            array = np.atleast_1d(np.lib.npyio.NpzFile(stream)[members[at].filename])
+        with _decoding(_NPZ_FIX), archive.open(members[at]) as packed:
+            array = np.atleast_1d(np.lib.format.read_array(packed, allow_pickle=False))
         if len(array) and not array.nbytes:
             raise CmdlError(f"The array {header[at]!r} of shape {array.shape} holds nothing.")
         return array
@@ -41,29 +42,28 @@ def read_npz(file: File, wanted: Wanted) -> Sheet:
     return Sheet(header, find_roles(header, wanted), load, lambda row: f"index {row}")
 
 
-def read_parquet(file: File, wanted: Wanted) -> Sheet:
+def read_parquet(stream: IO[bytes], wanted: Wanted) -> Sheet:
     try:
         with needs_extra("parquet"):
             import pyarrow.parquet as parquet
     except ModuleNotFoundError as error:
         raise CmdlError(str(error)) from None
-    check_size(file.size)
-    with file.open() as stream, _decoding(_PARQUET_FIX):
+    with _decoding(_PARQUET_FIX):
         metadata = parquet.read_metadata(stream)
         schema = metadata.schema.to_arrow_schema()
-        header = schema.names
         sizes = _unpacked_sizes(metadata)
-        text_columns = _text_columns(metadata, schema)
+        reader = parquet.ParquetFile(stream, read_dictionary=_repeated_texts(metadata, schema))
+        header = schema.names
     roles = find_roles(header, wanted)
-    check_size(sum(sizes.get(header[at], 0) for at in range(len(header)) if at not in roles.others))
+    passed_over = set(roles.others)
+    check_size(sum(sizes[name] for at, name in enumerate(header) if at not in passed_over))
     loaded_bytes = 0
 
     def series(at: int) -> object:
         nonlocal loaded_bytes
-        loaded_bytes += sizes.get(header[at], 0)
+        loaded_bytes += sizes[header[at]]
         check_size(loaded_bytes)
-        with file.open() as stream, _decoding(_PARQUET_FIX):
-            reader = parquet.ParquetFile(stream, read_dictionary=text_columns)
+        with _decoding(_PARQUET_FIX):
             column = reader.read([header[at]], use_threads=False).column(0)
             column.validate(full=True)
             return column.to_pandas()
@@ -76,22 +76,30 @@ def read_parquet(file: File, wanted: Wanted) -> Sheet:
     return Sheet(header, roles, load, _row_number, is_typed=True, categories=categories_of(truth))
 
 
-def _text_columns(metadata: "FileMetaData", schema: "Schema") -> list[str]:
-    """What to read as a dictionary, so that a long label that repeats is held once."""
-    ranked = {field.name for field in schema if getattr(field.type, "ordered", False)}
-    leaves = map(metadata.schema.column, range(metadata.num_columns))
-    texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
-    return [path for path in texts if path not in ranked]  # asking for those would unorder them
-
-
-def _unpacked_sizes(metadata: "FileMetaData") -> dict[str, int]:
-    """The bytes of each column. A run of equal values takes next to none in the file."""
-    sizes: dict[str, int] = {}
+def _chunks(metadata: "FileMetaData") -> Iterator["ColumnChunkMetaData"]:
     for group in map(metadata.row_group, range(metadata.num_row_groups)):
-        for column in map(group.column, range(group.num_columns)):
-            name = column.path_in_schema.split(".list.")[0]
-            size = max(column.total_uncompressed_size, 8 * column.num_values)
-            sizes[name] = sizes.get(name, 0) + size
+        yield from map(group.column, range(group.num_columns))
+
+
+def _repeated_texts(metadata: "FileMetaData", schema: "Schema") -> list[str]:
+    """What to read as a dictionary, so that a long label that repeats is held once."""
+    texts = {
+        chunk.path_in_schema
+        for chunk in _chunks(metadata)
+        if chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page
+    }
+    ranked = {field.name for field in schema if getattr(field.type, "ordered", False)}
+    return sorted(texts - ranked)  # asking for those would lose their order
+
+
+def _unpacked_sizes(metadata: "FileMetaData") -> Counter[str]:
+    """The bytes of each column. A run of equal values takes next to none in the file."""
+    sizes: Counter[str] = Counter()
+    for chunk in _chunks(metadata):
+        size = max(chunk.total_uncompressed_size, 8 * chunk.num_values)
+        path = chunk.path_in_schema
+        for name in {path, path.partition(".")[0]}:  # a list or a record has leaves below it
+            sizes[name] += size
     return sizes
 
 

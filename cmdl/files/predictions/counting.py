@@ -16,6 +16,7 @@ from cmdl.files.predictions.sheet import Request, Sheet
 from cmdl.matrices.matrix import ConfusionMatrix
 from cmdl.matrices.multilabel import MultilabelConfusionMatrix
 from cmdl.tables.arrays import Values, factorize
+from cmdl.tables.options import Options
 
 Matrix: TypeAlias = ConfusionMatrix | MultilabelConfusionMatrix
 
@@ -50,6 +51,9 @@ def count_sheet(sheet: Sheet, request: Request) -> Matrix:
     kind = MultilabelConfusionMatrix if request.multilabel else ConfusionMatrix
     matrix = kind(reading.classes, **reading.options)
 
+    if request.multilabel:
+        _check_decisions(len(sheet) * len(matrix.classes), options)
+
     def fault_in(rows: slice) -> CmdlError | None:
         try:
             _update(
@@ -74,6 +78,13 @@ def count_sheet(sheet: Sheet, request: Request) -> Matrix:
     if reading.stated is not None:
         _check_agreement(sheet, reading)
     return _with_confidence(sheet, matrix)
+
+
+def _check_decisions(count: int, options: Options) -> None:
+    """Short lists of labels can stand for a vast table of yes and no."""
+    limits.refuse_above(limits.FILE_BYTES, count, "samples × labels", "Split the file.")
+    if options.get("keep_predictions"):
+        limits.check_kept(count)
 
 
 def _rows_at_once(sheet: Sheet, reading: Reading, width: int) -> int:

@@ -10,6 +10,7 @@ import pandas as pd
 from cmdl.common.errors import CmdlError
 from cmdl.common.progress import progress
 from cmdl.counting.intake.columns import PLAIN_INTEGER
+from cmdl.counting.intake.containers import object_array
 from cmdl.files.predictions import lines
 from cmdl.files.predictions.file import File
 from cmdl.files.predictions.header import Header, find_header, has_decimal_commas, rows_below
@@ -170,9 +171,11 @@ def _without_data(frame: pd.DataFrame, header: Header) -> Mask:
     truth = header.roles.truth
     is_suspect = _is_one_of(frame[truth], "", header.names[truth])
     if is_suspect.any():
-        suspects = frame[is_suspect]
-        named = [(at, name) for at, name in enumerate(header.names) if name]
-        is_empty = np.all([_is_one_of(suspects[at], "") for at, _ in named], 0)
-        is_header = np.all([_is_one_of(suspects[at], name) for at, name in named], 0)
-        is_suspect[is_suspect] = is_empty | is_header
+        named = [at for at, name in enumerate(header.names) if name]
+        suspects = frame[is_suspect].to_numpy(object)[:, named]
+        codes, distinct = pd.factorize(suspects.reshape(-1))
+        texts = object_array([*(key(str(cell)) for cell in distinct), ""])
+        rows = texts[codes].reshape(suspects.shape)
+        header_row = object_array([key(header.names[at]) for at in named])
+        is_suspect[is_suspect] = (rows == "").all(1) | (rows == header_row).all(1)
     return is_suspect

@@ -3,11 +3,16 @@
 from cmdl.common.errors import CmdlError
 from cmdl.files.predictions import binary, delimited, json_text, saved_matrix
 from cmdl.files.predictions.counting import Matrix, count_sheet
-from cmdl.files.predictions.file import File
+from cmdl.files.predictions.file import File, check_size
 from cmdl.files.predictions.sheet import Request
 
 __all__ = ["File", "Request", "count_file", "count_frame"]
 
+_BINARY_READERS = {
+    ".npz": binary.read_npz,
+    ".parquet": binary.read_parquet,
+    ".pq": binary.read_parquet,
+}
 _OTHER_FORMATS = {
     *(".xlsx", ".xls", ".ods", ".npy", ".pkl", ".pickle", ".pt", ".pth", ".h5", ".feather"),
     *(".arrow", ".tar", ".tgz", ".7z", ".rar", ".zst"),
@@ -20,10 +25,10 @@ def count_file(file: File, request: Request) -> Matrix:
         raise CmdlError(
             f"cmdl does not read {file.suffix} files. Save it as CSV, JSON Lines, Parquet or .npz."
         )
-    if file.suffix == ".npz":
-        return count_sheet(binary.read_npz(file, request.wanted), request)
-    if file.suffix in (".parquet", ".pq"):
-        return count_sheet(binary.read_parquet(file, request.wanted), request)
+    if file.suffix in _BINARY_READERS:
+        check_size(file.size)
+        with file.open() as stream:
+            return count_sheet(_BINARY_READERS[file.suffix](stream, request.wanted), request)
     if file.suffix in (".json", ".jsonl", ".ndjson"):
         return count_sheet(json_text.read(file, request), request)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from cmdl.common.errors import CmdlError
 from cmdl.counting.intake.labels import ClassLookup
 from cmdl.files.predictions import cells, scores
-from cmdl.files.predictions.file import File
+from cmdl.files.predictions.file import File, check_size
 from cmdl.files.predictions.header import TITLE_LINES, separators_in, split
 from cmdl.files.predictions.roles import has_role
 from cmdl.files.predictions.sheet import Request
@@ -58,7 +58,7 @@ def _few_rows(file: File, head: list[str], separator: str) -> Rows:
     if _counts([list(filter(None, last_row[1:]))], separator) is None:
         return []
     most = 2 * len(last_row) + TITLE_LINES  # a crosstab may have more rows than columns
-    _ = file.size  # refuses a file over the limit
+    check_size(file.size)
     with file.open_text() as text:
         rows = [split(line, separator) for line in itertools.islice(filter(str.strip, text), most)]
     if len(rows) == most:

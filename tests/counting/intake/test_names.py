@@ -176,3 +176,16 @@ def test_numbers_in_the_names_of_scores():
     for truth in [0, 0], [0, 1], [1, 1]:
         frame = pd.DataFrame({"label": truth, "prob_0": 0.9 - 0.8 * np.array(truth)})
         assert cmdl.read_predictions(frame).accuracy == 1
+
+
+def test_indexes_that_contradict_the_positions():
+    truth = pd.Series([0, 1, 1], ["x", "y", "z"])
+    with pytest.raises(CmdlError, match="same index in different orders"):
+        count(truth, truth[::-1])
+    shuffled = pd.Series([0, 1, 1], [2, 0, 1])
+    assert count(shuffled, pd.Series([0, 1, 1])).accuracy == 1
+
+
+def test_records_with_different_keys():
+    with pytest.raises(CmdlError, match="Record 1 has other keys"):
+        count(["a", "b"], [{"a": 0.9, "b": 0.1}, {"b": 0.6, "c": 0.4}])

@@ -174,3 +174,17 @@ def test_the_limit_is_on_the_unpacked_size(name, monkeypatch):
     assert Path(name).stat().st_size < limits.FILE_BYTES
     with pytest.raises(cmdl.CmdlError, match="over the limit"):
         cmdl.read_predictions(name)
+
+
+@pytest.mark.parametrize("scores", [[0.5] * 20_000, dict.fromkeys(map(str, range(20_000)), 0.5)])
+def test_one_wide_row_among_missing_ones(scores):
+    records = [{"label": 0, "scores": scores}, *[{"label": 0, "scores": None}] * 20_000]
+    Path("a.jsonl").write_text(as_json_lines(records))
+    with memory_below(50e6), pytest.raises(cmdl.CmdlError, match="rows are missing"):
+        cmdl.read_predictions("a.jsonl")
+
+
+def test_short_lists_that_stand_for_a_vast_table():
+    Path("a.jsonl").write_text(as_json_lines({"labels": [n], "pred": []} for n in range(20_000)))
+    with memory_below(50e6), pytest.raises(cmdl.CmdlError, match="over the limit"):
+        cmdl.read_predictions("a.jsonl", multilabel=True)
