@@ -1,19 +1,21 @@
 // Numbers as text, and a few routines on lists.
 
 const DASH = "–";
-const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const TWO_DECIMALS = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const THREE_DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 // A count, a mean of counts or a sum of weights. Only zero reads as 0.
 function amount(value) {
-  if (value === 0 || Math.abs(value) >= 100) return WHOLE.format(value);
+  if (value === 0) return "0";
   if (Math.abs(value) < 0.001) return value.toExponential(1);
-  return THREE_DIGITS.format(value);
+  if (Math.abs(value) < 1) return THREE_DIGITS.format(value);
+  return TWO_DECIMALS.format(value);
 }
 
 function shortAmount(value) {
   if (Math.abs(value) >= 100_000) return COMPACT.format(value);
+  if (Math.abs(value) >= 100) return amount(Math.round(10 * value) / 10);
   return amount(value);
 }
 
