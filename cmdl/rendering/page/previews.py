@@ -46,7 +46,7 @@ class Previews:
             self._note("Showing the inputs takes keep_predictions=True when counting.")
             return
         try:
-            self._matched = match_inputs(self._reference.inputs, given)
+            self._matched = match_inputs(self._reference.inputs, given, self._reference.samples)
         except UnknownOrder as error:
             self._note(f"No inputs are shown. {error}")
 

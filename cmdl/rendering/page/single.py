@@ -103,7 +103,7 @@ def _worst_inputs(result: Result) -> list[Listing]:
         return []
     assert result.inputs is not None
     classes = result.spec.classes
-    captions = [f"Dice {each.value:.2f}, weakest: {classes[each.position]}" for each in worst]
+    captions = [f"Dice {each.value:.2f}, weakest: {classes[each.weakest]}" for each in worst]
     note = (
         f"The {len(worst):,} of {counted(len(result.inputs), 'input')} with the lowest Dice of "
         "their own, the worst first. In Python, per_input('dice') has every input."
