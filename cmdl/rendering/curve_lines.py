@@ -7,7 +7,6 @@ import numpy as np
 from cmdl.common.names import Name
 from cmdl.rendering.style import LINES
 from cmdl.statistics.scores import Scores
-from cmdl.tables import score_bins
 from cmdl.tables.arrays import Values, divide
 
 _RESOLUTION = 2000  # points closer than this share of an axis look like one
@@ -45,12 +44,8 @@ class ClassCurve:
     """One class against the rest, from the strictest threshold to the loosest."""
 
     def __init__(self, scores: Scores, position: int) -> None:
-        spec = scores.spec
-        self.name: Name = spec.classes[position]
-        self._spec = spec
-        self._is_mirrored = spec.binary and position == 0
+        self.name: Name = scores.spec.classes[position]
         histogram = scores.histograms.of_class(position)
-        self._bins = histogram.bins[::-1]
         self._totals = histogram.counts.sum(axis=1) + histogram.unanswered
 
         # An unanswered sample is wrong at every threshold, so a negative one ranks first.
@@ -70,18 +65,8 @@ class ClassCurve:
         precision = divide(self._true, self._true + self._false)
         return Line(divide(self._true, self._totals[1]), precision)
 
-    def point_at(self, threshold: float) -> int:
-        """Which point of a line has this threshold. Of two classes, it is the second's."""
-        edges = np.append(score_bins.edges(self._spec.size), 1)
-        last_below = int(abs(edges - threshold).argmin())
-        if threshold == 1:
-            last_below = len(edges) - 1
-        if self._is_mirrored:
-            return int(np.count_nonzero(len(edges) - 1 - self._bins <= last_below))
-        return int(np.count_nonzero(self._bins > last_below))
 
-
-def as_steps(line: Line) -> Line:
+def _as_steps(line: Line) -> Line:
     """Each precision holds from the recall before it, so the area is the average precision."""
     is_defined = ~np.isnan(line.y)
     starts = np.append(0, line.x[:-1])[is_defined]
@@ -89,7 +74,7 @@ def as_steps(line: Line) -> Line:
     return Line(x, line.y[is_defined].repeat(2))
 
 
-def thinned(line: Line, resolution: int = _RESOLUTION) -> Line:
+def _thinned(line: Line, resolution: int) -> Line:
     """The line without its undefined points, and without those that no one could tell apart."""
     points = np.column_stack(line)
     points = points[~np.isnan(points).any(axis=1)]
@@ -101,5 +86,5 @@ def thinned(line: Line, resolution: int = _RESOLUTION) -> Line:
 def drawn_line(curve: ClassCurve, kind: str, resolution: int = _RESOLUTION) -> Line:
     if kind == "roc":
         x, y = curve.roc()
-        return thinned(Line(np.append(0 * x[0], x), np.append(0 * y[0], y)), resolution)
-    return thinned(as_steps(curve.precision_recall()), resolution)
+        return _thinned(Line(np.append(0 * x[0], x), np.append(0 * y[0], y)), resolution)
+    return _thinned(_as_steps(curve.precision_recall()), resolution)

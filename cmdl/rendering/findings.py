@@ -138,7 +138,7 @@ def _label_errors(scores: Scores) -> list[str]:
 
 def _weakest(scores: Scores, digits: int) -> list[str]:
     weakest = claims.weakest_class(scores.result)
-    if weakest is None or weakest.value == 1:
+    if weakest is None:
         return []
     word = scores.spec.task.class_word
     name = scores.spec.classes[weakest.position]
@@ -148,7 +148,7 @@ def _weakest(scores: Scores, digits: int) -> list[str]:
     if weakest.is_clear:
         return [f"Weakest {word}: {name}, with {evidence}."]
     return [
-        f"No {word} is shown to be weaker than the rest. The nearest is {name}, with {evidence}."
+        f"No {word} is shown to be weaker than the rest. The likeliest is {name}, with {evidence}."
     ]
 
 

@@ -1,6 +1,6 @@
 """The report on a matrix's slices."""
 
-import math
+from collections import defaultdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -47,14 +47,19 @@ class SlicesReport(Printable):
     @cached_property
     def findings(self) -> list[str]:
         """A sentence for each slice that a test shows to be worse. There is often none."""
-        return [self._finding(worse) for worse in self._data.findings]
+        evidence = defaultdict(list)
+        for worse in self._data.findings:
+            evidence[self._data.labels[worse.position], worse.position].append(
+                self._evidence(worse)
+            )
+        return [
+            f"{label} is worse than its mix of classes explains: {'; '.join(parts)}."
+            for (label, _), parts in evidence.items()
+        ]
 
-    def _finding(self, worse: WorseSlice) -> str:
+    def _evidence(self, worse: WorseSlice) -> str:
         value, expected = (number(each, self._digits) for each in (worse.value, worse.expected))
-        return (
-            f"{self._data.labels[worse.position]} is worse: {worse.score} {value}, where its mix "
-            f"of classes leads one to expect {expected} (p = {p_value(worse.p_value)})."
-        )
+        return f"{worse.score} {value} against {expected} expected (p = {p_value(worse.p_value)})"
 
     def document(self) -> Document:
         """The paragraphs, tables and lists that every printed form is made from."""
@@ -92,10 +97,10 @@ class SlicesReport(Printable):
         lacking = [
             score
             for score, values in data.estimates.items()
-            if (np.isnan(_ends(data, score)[0]) & ~np.isnan(values)).any()
+            if (np.isnan(data.intervals[score].low) & ~np.isnan(values)).any()
         ]
         reason = data.why_no_interval or "there are too few independent samples for one to hold"
-        if all(np.isnan(_ends(data, score)[0]).all() for score in data.estimates):
+        if all(np.isnan(data.intervals[score].low).all() for score in data.estimates):
             return f"No intervals apply, because {reason}."
         if lacking:
             return f"Brackets hold 95% intervals. Where one is missing, {reason}."
@@ -105,7 +110,9 @@ class SlicesReport(Printable):
         found = self.findings[:_MOST_FINDINGS]
         if len(self.findings) > len(found):
             found.append(f"Another {len(self.findings) - len(found):,} slices are worse too.")
-        if not found:
+        if self._data.why_no_interval is not None:
+            found = ["For the same reason, no slice was tested."]
+        elif not found:
             found = ["No slice is shown to be worse than its mix of classes explains."]
         data = self._data
         gaps = [
@@ -122,7 +129,7 @@ class SlicesReport(Printable):
         columns = {self._size_title: self._data.totals}
         for score, values in self._data.estimates.items():
             columns[score] = values
-            columns[f"{score}_low"], columns[f"{score}_high"] = _ends(self._data, score)
+            columns[f"{score}_low"], columns[f"{score}_high"] = self._data.intervals[score]
         return columns
 
     def to_frame(self) -> "pandas.DataFrame":
@@ -161,16 +168,7 @@ class SlicesReport(Printable):
         return dict(json_ready(plain))
 
 
-def _ends(data: SliceScores, score: str) -> tuple[Values, Values]:
-    if score in data.intervals:
-        return data.intervals[score]
-    missing = np.full(len(data.labels), math.nan)
-    return missing, missing
-
-
 def interval_of(data: SliceScores, score: str, position: int) -> tuple[float, float]:
-    if score not in data.intervals:
-        return math.nan, math.nan
     low, high = data.intervals[score]
     return low.item(position), high.item(position)
 

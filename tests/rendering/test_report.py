@@ -139,7 +139,7 @@ def test_latex_escapes_names():
 def test_the_frame_equals_scikit_learns():
     truth, logits = classified(300, 4)
     cm = ConfusionMatrix.from_predictions(truth, logits, list("abcd"))
-    theirs = classification_report(truth, logits.argmax(1), target_names="abcd", output_dict=True)
+    theirs = classification_report(truth, logits.argmax(1), target_names=list("abcd"), output_dict=True)
     del theirs["accuracy"]
     ours = cm.report().to_frame()
     assert ours.index.tolist() == list(theirs)
@@ -246,7 +246,7 @@ def test_the_slices_report():
     sites = ConfusionMatrix.from_predictions(truth, predicted, slices={"site": site}).by("site")
     report = sites.report()
     assert re.search(r"south 200 0\.600 \[0\.5\d\d, 0\.6\d\d\]", words(report))
-    assert [finding.split(":")[0] for finding in report.findings] == ["south is worse"]
+    assert [finding.split(" than")[0] for finding in report.findings] == ["south is worse"]
     frame = report.to_frame()
     assert frame["is_worse"].to_dict() == {"=north": False, "south": True, "west": False}
     assert frame.loc["south", "accuracy"] == 0.6

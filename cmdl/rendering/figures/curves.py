@@ -15,6 +15,7 @@ from cmdl.rendering.document import number, plural
 from cmdl.rendering.figures import canvas
 from cmdl.rendering.style import FAINT, Size
 from cmdl.statistics.scores import Scores
+from cmdl.statistics.sweep import Sweep
 from cmdl.tables.result import Result
 
 
@@ -118,9 +119,15 @@ def _draw_classes(
             name += f", ● at {threshold:.3g}"
         line = _add_curve(ax, *drawn_line(curve, kind), f"{name})")
         if threshold is not None:
-            x, y = curve.roc() if kind == "roc" else curve.precision_recall()
-            point = curve.point_at(threshold)
-            ax.plot(x[point], y[point], "o", color=line.get_color(), markeredgecolor="white")
+            x, y = _point_at(scores.result, position, kind, threshold)
+            ax.plot(x, y, "o", color=line.get_color(), markeredgecolor="white")
+
+
+def _point_at(result: Result, position: int, kind: str, threshold: float) -> list[float]:
+    sweep = Sweep(result, position)
+    at_threshold = sweep.scores(np.array([sweep.cut_at(threshold)]))
+    rates = ("false_positive_rate", "recall") if kind == "roc" else ("recall", "precision")
+    return [at_threshold.per_class(rate).item(0, sweep.spec.positive) for rate in rates]
 
 
 def _draw_reliability(ax: Axes, scores: Scores, model: str | None) -> None:

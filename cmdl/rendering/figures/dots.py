@@ -86,5 +86,9 @@ def _legend(ax: Axes, keys: list[Line2D], size: float, is_own_figure: bool) -> N
     figure = canvas.figure_of(ax)
     columns = 2 if figure.get_figwidth() < 6 else len(keys)
     figure.legend(
-        handles=keys, loc="outside lower center", ncols=columns, fontsize=min(size, 8), frameon=False
+        handles=keys,
+        loc="outside lower center",
+        ncols=columns,
+        fontsize=min(size, 8),
+        frameon=False,
     )
