@@ -10,20 +10,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 
 import cmdl
 from cmdl import CmdlError, ConfusionMatrix, compare
-
-TRUTH = np.random.default_rng(0).integers(4, size=600)
-
-
-def answers(accuracy, seed):
-    rng = np.random.default_rng(seed)
-    return np.where(rng.random(600) < accuracy, TRUTH, (TRUTH + rng.integers(1, 4, 600)) % 4)
-
-
-def matrix(pred, truth=TRUTH, keep=True, **options):
-    return ConfusionMatrix.from_predictions(truth, pred, keep_predictions=keep, **options)
-
-
-A, B = answers(0.7, 1), answers(0.8, 2)
+from tests.comparing.models import TRUTH, A, B, answers, matrix, run
 
 
 def exact_mcnemar(rows):
@@ -43,7 +30,7 @@ def test_paired():
     assert compare(matrix(A), matrix(A)).mcnemar_p == 1
 
 
-def test_the_paired_bootstrap_agrees_with_scipy():
+def test_the_paired_interval_agrees_with_a_bootstrap():
     def gain(truth, a, b):
         return f1_score(truth, b, average="macro") - f1_score(truth, a, average="macro")
 
@@ -89,27 +76,15 @@ def test_samples_that_do_not_match_are_compared_unpaired(other, reason):
     assert comparison.evidence.intervals["accuracy"] == pytest.approx(newcombe)
 
 
-def test_seeds_decide_between_recipes():
-    sides = [
-        [matrix(answers(a, seed)) for seed, a in enumerate(each, 1)]
-        for each in ([0.6, 0.7, 0.8], [0.8, 0.65, 0.75, 0.7])
-    ]
-    assert compare(sides[0][0], sides[1][0]).winner == "B"
-    comparison = compare(*sides)
-    accuracies = [[each.accuracy for each in side] for side in sides]
-    welch = stats.ttest_ind(*accuracies[::-1], equal_var=False)
-    assert (comparison.p, comparison.winner) == (pytest.approx(welch.pvalue), None)
-    assert comparison.evidence.intervals["accuracy"] == pytest.approx(welch.confidence_interval())
-    lone = stats.ttest_ind(accuracies[0][:1], accuracies[1])
-    assert compare(sides[0][0], sides[1]).p == pytest.approx(lone.pvalue)
-    assert compare([sides[0][0]] * 2, [sides[1][0]] * 2).winner is None
-
-
-def test_three_runs_get_one_table():
+def test_three_runs_say_who_lost():
     comparison = compare(matrix(A), matrix(B), matrix(answers(0.5, 3)))
     assert [side.name for side in comparison.ranking] == ["B", "A", "C"]
     assert comparison.p == pytest.approx(3 * exact_mcnemar(slice(None)))
-    assert comparison.to_markdown().count("|:--|") == 1
+    assert comparison.verdict.startswith("B beats the other 2 on accuracy")
+    gap = (B == TRUTH).mean() - (answers(0.5, 3) == TRUTH).mean()
+    assert f"C by {gap:.4f}" in comparison.verdict
+    assert "| recall of A | recall of B | recall of C |" in comparison.to_markdown()
+    assert list(comparison.to_frame().standing) == ["best", "behind", "behind"]
 
 
 def test_classes_are_matched_by_name():
@@ -146,17 +121,9 @@ def test_multilabel():
     assert "hamming_loss" in json.loads(comparison.to_json())["intervals"]
 
 
-def test_weights_get_no_test():
-    comparison = compare(matrix(A, sample_weight=np.full(600, 9.5)), matrix(B))
-    assert comparison.winner is None
-    assert "untested" in comparison.verdict
-
-
 def test_folders_epochs_and_groups():
     for name, preds in {"a/0": [A, B, A], "a/1": [B, A, B], "b": [A, A, A]}.items():
-        run = cmdl.Run(name)
-        for pred in preds:
-            run.record("val", matrix(pred))
+        run(*preds, log_dir=name)
     assert compare("a/0", "b").difference("accuracy") == 0
     assert compare("a/0", "b", epoch="best").to_dict()["runs"][0]["epochs"] == [1]
     assert compare("a/0", "b", epoch=1).winner == "a/0"
@@ -182,27 +149,95 @@ def test_what_cannot_be_compared():
             compare(a, b)
 
 
-@pytest.mark.parametrize("keep", [False, True])
-def test_equal_models_rarely_get_a_winner(keep):
-    rng, winners = np.random.default_rng(0), 0
-    for _ in range(100):
-        truth = np.arange(200) < 6
-        sides = [
-            matrix(truth ^ (rng.random(200) < np.where(truth, 0.7, 0.01)), truth, keep)
-            for _ in "ab"
-        ]
-        winners += compare(*sides, score="f1").winner is not None
-    assert winners <= 8
-
-
-def test_the_permutation_test_agrees_with_mcnemar():
-    close = answers(0.74, 5)
-    by_swaps = compare(matrix(A), matrix(close), score="micro_f1").p  # which is accuracy
-    assert by_swaps == pytest.approx(compare(matrix(A), matrix(close)).p, abs=0.04)
-
-
 def test_different_costs_do_not_compare():
     a, b = (matrix(A, costs=price * (1 - np.eye(4))) for price in (1, 9))
     assert "cost" not in compare(a, b).score_names
     with pytest.raises(CmdlError, match="different costs"):
         compare(a, b, score="cost")
+
+
+def test_costs_are_matched_by_name():
+    names, costs = np.array(["fine", "fraud"]), np.array([[0, 1], [9, 0]])
+
+    def priced(pred, classes, table):
+        return matrix(names[pred % 2], names[TRUTH % 2], classes=classes, costs=table)
+
+    first = priced(A, names, costs)
+    reordered = compare(first, priced(B, names[::-1], costs[::-1, ::-1]), score="cost")
+    in_order = compare(first, priced(B, names, costs), score="cost")
+    expected = costs[TRUTH % 2, B % 2].mean() - costs[TRUTH % 2, A % 2].mean()
+    assert reordered.difference("cost") == pytest.approx(expected)
+    assert reordered.p == pytest.approx(in_order.p)
+    assert reordered.ranking[0].name == "B"
+    with pytest.raises(CmdlError, match="different costs"):
+        compare(first, priced(B, names[::-1], costs), score="cost")
+
+
+def test_a_split_named_predictions_is_like_any_other():
+    first, second = run(A, B, split="predictions"), run(B, B, split="predictions")
+    assert compare(first, second).difference("accuracy") == 0
+    assert compare(first, second, epoch=0).winner == "B"
+    with pytest.raises(CmdlError, match="no split 'val'"):
+        compare(first, second, split="val")
+
+
+def test_a_bare_matrix_stands_for_any_split_and_epoch():
+    comparison = compare(matrix(A), run(B, A, split="test"), epoch=0)
+    assert (comparison.split, comparison.winner) == ("test", "B")
+
+
+def test_another_split():
+    first, second = run(A), run(B)
+    first.record("test", matrix(B))
+    second.record("test", matrix(A))
+    comparison = compare(first, second)
+    assert (comparison.winner, comparison.on_split("test").winner) == ("B", "A")
+
+
+def test_left_out_samples_are_in_no_test():
+    padded = np.where(np.arange(600) % 3 == 0, -100, TRUTH)
+    sides = [matrix(pred, padded, classes=4, ignore_index=-100) for pred in (A, B)]
+    comparison = compare(*sides)
+    assert comparison.p == pytest.approx(exact_mcnemar(padded >= 0))
+    expected = np.flatnonzero((A != TRUTH) & (B == TRUTH) & (padded >= 0))
+    assert sorted(comparison.fixed.index) == list(expected)
+
+
+def test_a_class_that_only_one_model_predicts():
+    names = np.array(list("wxyz"))
+    junk = np.where(np.arange(600) < 5, "junk", names[B])
+    comparison = compare(matrix(names[A], names[TRUTH]), matrix(junk, names[TRUTH]))
+    assert comparison.classes == [*"wxyz", "junk"]
+    assert comparison.paired
+    assert comparison.sides[1].value("accuracy") == (junk == names[TRUTH]).mean()
+
+
+def test_a_frame_and_latex():
+    comparison = compare(matrix(A), matrix(B), names=["50%", "a_b"])
+    row = comparison.to_frame().loc["accuracy"]
+    assert row["a_b"] - row["50%"] == pytest.approx(row["difference"])
+    assert (row.low, row.high) == comparison.evidence.intervals["accuracy"]
+    assert r"50\% & a\_b" in comparison.to_latex()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"names": ["one"]}, "1 names for 2 sides"),
+        ({"names": "ab"}, "names is a list"),
+        ({"score": "roc_auc"}, "A: .*curves=True"),
+        ({"score": "acuracy"}, "Try accuracy"),
+        ({"folds": 1}, "folds is True"),
+        ({"folds": True}, "several runs"),
+        ({"choose_on": "val"}, "Pass both"),
+        ({"by": "site"}, "no slice 'site'"),
+    ],
+)
+def test_bad_keywords(options, message):
+    with pytest.raises(CmdlError, match=message):
+        compare(matrix(A), matrix(B), **options)
+
+
+def test_averages_over_other_classes_do_not_compare():
+    with pytest.raises(CmdlError, match="background"):
+        compare(matrix(A), matrix(B, background=0))
