@@ -78,7 +78,7 @@ def _footer(values: PlainValues, rates: Sequence[str]) -> list[list[str]]:
         rows.append([task.accuracy_title, *cells, _support(scores.total.item())])
     support = _support(scores.pooled(scores.outcomes.positives).item())
     for average in averages(scores.spec):
-        cells = [values.of_score(f"{average}_{rate}") for rate in rates]
+        cells = [values.of_average(average, rate) for rate in rates]
         rows.append([f"{average} avg", *cells, support])
     return rows
 

@@ -9,6 +9,7 @@ from cmdl.common.errors import CmdlError
 from cmdl.rendering.document import number, with_span
 from cmdl.statistics import intervals
 from cmdl.statistics.intervals import Interval
+from cmdl.statistics.registry import find_rate
 from cmdl.statistics.scores import Scores
 from cmdl.tables.arrays import Indices, Values
 
@@ -25,7 +26,18 @@ class PlainValues:
         return [number(value, self.digits) for value in values]
 
     def of_score(self, name: str) -> str:
-        return number(float(self.scores.value(name)), self.digits)
+        return self._shown(name, self.scores.value(name))
+
+    def of_average(self, average: str, rate: str) -> str:
+        name = f"{average}_{rate}"
+        if average == "micro" or not self.scores.total:
+            return self.of_score(name)
+        # Finding a score by its name takes longer than working it out.
+        found = find_rate(self.scores.spec, rate)
+        return self._shown(name, found.average(self.scores, by_support=average == "weighted"))
+
+    def _shown(self, name: str, value: Values) -> str:
+        return number(float(value), self.digits)
 
     def notes(self) -> list[str]:
         return []
@@ -55,7 +67,7 @@ class ValuesWithIntervals(PlainValues):
             return
         is_defined = np.isfinite(self.scores.per_class(rate))
         if (is_defined & np.isnan(interval.low)).any():
-            self._lack(f"some classes' {rate}", "Too few independent samples have those classes.")
+            self._lack(f"some classes' {rate}", "They have too few samples.")
 
     def _find_for_scores(self, names: Sequence[str]) -> None:
         result = self.scores.result
@@ -65,7 +77,7 @@ class ValuesWithIntervals(PlainValues):
                 self.by_score[name] = found[name]
             elif math.isfinite(self.scores.value(name)):
                 reason = intervals.why_no_interval(result, name)
-                self._lack(name, f"That is because {reason}." if reason else _ask_for_it(name))
+                self._lack(name, f"That is because {reason or 'there are too few samples'}.")
 
     def _lack(self, what: str, why: str) -> None:
         self._lacking.setdefault(why, []).append(what)
@@ -77,8 +89,8 @@ class ValuesWithIntervals(PlainValues):
         rows = np.column_stack(columns)[positions].tolist()
         return [with_span(value, (low, high), self.digits) for value, low, high in rows]
 
-    def of_score(self, name: str) -> str:
-        return with_span(float(self.scores.value(name)), self.by_score.get(name), self.digits)
+    def _shown(self, name: str, value: Values) -> str:
+        return with_span(float(value), self.by_score.get(name), self.digits)
 
     def notes(self) -> list[str]:
         if self._general_reason is not None:
@@ -87,7 +99,3 @@ class ValuesWithIntervals(PlainValues):
         for why, lacking in self._lacking.items():
             notes.append(f"There is none for {', '.join(lacking)}. {why}")
         return [" ".join(notes)]
-
-
-def _ask_for_it(name: str) -> str:
-    return f"It is undefined or slow to work out here: try interval({name!r})."
