@@ -164,7 +164,7 @@ def _narrowed(objects: Values) -> Values:
     items = objects.reshape(-1).tolist()
     first = next((item for item in items if not is_missing(item)), math.nan)
     if is_collection(first) or hasattr(first, "detach"):
-        if any(isinstance(item, Set) for item in items):
+        if any(issubclass(kind, Set) for kind in set(map(type, items))):
             raise CmdlError("A set of labels for one sample needs multilabel.")
         rows = to_numpy(items)
         return rows.reshape(objects.shape + rows.shape[1:])

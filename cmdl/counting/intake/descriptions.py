@@ -31,6 +31,9 @@ def to_column(values: object, what: str = "ids") -> Values:
     """A flat copy of ids or the like: numbers, or an object array if there is any text."""
     array = to_numpy(values).reshape(-1)
     if is_text(array):
+        texts = array.tolist()
+        if set(map(type, texts)) == {str}:
+            return object_array(texts)
         names, codes = distinct_labels(array)
         if None in names:
             raise _missing(what, codes == names.index(None))

@@ -1,8 +1,11 @@
 """Data frames and series of pandas, polars and Arrow, all seen through narwhals."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
 
 from cmdl.common.errors import CmdlError
 
@@ -51,7 +54,12 @@ def as_series(values: object) -> "Series | None":
 
 def _is_from_a_frame_library(values: object) -> bool:
     """Asked first, so that users of plain arrays never wait for narwhals to load."""
-    return any(kind.__module__.partition(".")[0] in _LIBRARIES for kind in type(values).__mro__)
+    return _is_library_type(type(values))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=64)
+def _is_library_type(kind: type) -> bool:
+    return any(base.__module__.partition(".")[0] in _LIBRARIES for base in kind.__mro__)
 
 
 def named_columns(values: object) -> dict[object, object] | None:
@@ -85,16 +93,16 @@ def _records(values: object) -> Sequence[Mapping[object, object]] | None:
     """Mappings, one for each sample. A missing one is empty."""
     series = as_series(values)
     if series is not None and not series.dtype.is_numeric():
-        first = series.drop_nulls().head(1).to_list()
-        values = series.to_list() if first and isinstance(first[0], Mapping) else None
-    elif getattr(values, "dtype", None) == "O":
-        values = values.tolist()  # type: ignore[attr-defined]
-    if not isinstance(values, list | tuple):
-        return None
-    first_record = next((item for item in values if item is not None), None)
-    if not isinstance(first_record, Mapping):
+        values = series.to_list() if _starts_with_a_record(series.head(100).to_list()) else None
+    elif isinstance(values, np.ndarray) and values.dtype.kind == "O":
+        values = values.tolist() if _starts_with_a_record(values.flat) else None
+    if not isinstance(values, list | tuple) or not _starts_with_a_record(values):
         return None
     return [item if isinstance(item, Mapping) else {} for item in values]
+
+
+def _starts_with_a_record(items: Iterable[object]) -> bool:
+    return isinstance(next((item for item in items if item is not None), None), Mapping)
 
 
 def check_same_order(y_true: object, y_pred: object) -> None:

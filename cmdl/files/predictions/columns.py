@@ -128,6 +128,8 @@ def _distinct(sheet: Sheet, at: int) -> Labels:
 
 
 def _check_form(sheet: Sheet, at: int, nested: bool) -> None:
+    if nested and _types(sheet[at]) <= set(_NESTED):
+        return
     for row, cell in enumerate(sheet[at]):
         if not is_missing(cell) and isinstance(cell, _NESTED) != nested:
             expected = "a list" if nested else "a single value"
@@ -139,21 +141,27 @@ def names(sheet: Sheet, at: int, fix: str) -> Values:
     column = sheet[at]
     if column.dtype.kind in "iu" and column.size == len(column):
         return column.reshape(-1)
-    found = _distinct(sheet, at)
-    blanks = list(filter(is_blank, found.names))
-    if blanks:
-        where = sheet.place(found.first_row(blanks[0]))
+    if isinstance(column, np.ndarray) and column.dtype.kind == "O" and _types(column) == {str}:
+        found = Labels(column.tolist(), np.arange(len(column)))  # ids seldom repeat
+    else:
+        found = _distinct(sheet, at)
+    texts = ["" if name is None else str(name).strip() for name in found.names]
+    if "" in texts:
+        where = sheet.place(found.first_row(found.names[texts.index("")]))
         raise CmdlError(f"{where} has no {sheet.header[at]!r}. {fix}")
+
     if column.dtype.kind in "fb":
         return to_column(column)
     if sheet.is_typed:
         return to_column(object_array(found.names))[found.codes]
-
-    texts = [str(name).strip() for name in found.names]
     if all(map(_WHOLE_NUMBER.fullmatch, texts)):
         whole_parts = [text.replace(",", ".").partition(".")[0] for text in texts]
         return np.array(list(map(int, whole_parts)))[found.codes]
     return object_array(texts)[found.codes]
+
+
+def _types(column: Values) -> set[type]:
+    return set(map(type, column))
 
 
 def is_empty(sheet: Sheet, at: int) -> bool:

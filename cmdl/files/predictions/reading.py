@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from cmdl.common.names import ClassSpec, Name, plain_name
 from cmdl.counting.intake.containers import object_array, to_numpy
 from cmdl.counting.intake.labels import ClassLookup, Labels
@@ -46,6 +48,8 @@ class Speller:
         self._is_typed = is_typed
         self._lookup = ClassLookup([self._parsed(name) for name in classes])
         self._has_text = any(isinstance(name, str) for name in classes)
+        self._has_only_text = all(isinstance(name, str) for name in classes)
+        self._positions: dict[Name | None, int] = {name: at for at, name in enumerate(classes)}
         has_numbers = any(isinstance(name, int) for name in self._lookup.classes)
         self._numbers_are_positions = has_given_order and not has_numbers
 
@@ -68,4 +72,7 @@ class Speller:
         present = [name for name in labels.names if name is not None]
         has_names = any(self._lookup.find(name) is not None for name in present)
         names = [None if name is None else self.name(name, not has_names) for name in labels.names]
+        positions = [self._positions.get(name) for name in names]
+        if self._has_only_text and None not in positions:  # quicker to count than names
+            return Coded(np.array(positions), labels.codes)
         return Coded(to_numpy(object_array(names)), labels.codes)

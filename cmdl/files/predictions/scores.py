@@ -159,6 +159,8 @@ def read_nested(sheet: Sheet, at: int) -> Scores:
 
 
 def _check_alike(sheet: Sheet, at: int, rows: Values) -> None:
+    if set(map(type, rows)) <= {list, np.ndarray} and len(set(map(len, rows))) == 1:
+        return
     forms = {
         row: cell.keys() if isinstance(cell, dict) else len(cell)
         for row, cell in enumerate(rows)
