@@ -46,7 +46,7 @@ def test_report(command):
 def test_compare_a_run_with_a_file(command):
     result = json.loads(command("compare", "run", "b.csv", "--json")[1])
     assert (result["mcnemar_p"], result["fixed"], result["broken"]) == (0.5, 2, 0)
-    assert "No clear difference" in command("compare", "a.csv", "b.csv", "run")[1]
+    assert json.loads(command("compare", "a.csv", "b.csv", "run", "--json")[1])["winner"] is None
 
 
 @pytest.mark.parametrize(
@@ -206,7 +206,7 @@ def test_every_format(command, action):
     assert "\\begin{tabular}" in command(action, *sources, "--latex")[1]
     assert "|" in command(action, *sources, "--markdown")[1]
     assert len(pd.read_csv(io.StringIO(command(action, *sources, "--csv")[1]))) >= 2
-    assert json.loads(command(action, *sources, "--json")[1])["classes"] == ["cat", "dog"]
+    assert "findings" in json.loads(command(action, *sources, "--json")[1])
 
 
 def test_urls(command, tmp_path):

@@ -11,7 +11,7 @@ from cmdl.files.predictions.sheet import Request, Sheet
 from cmdl.matrices.construction import classes_of, labels_of
 from cmdl.tables.arrays import Values
 
-_SHORT_ID_LISTS = [], ["0"], ["1"], ["0", "1"]
+_SHORT_ID_LISTS = [[], ["0"], ["1"], ["0", "1"]]
 
 
 def read(sheet: Sheet, request: Request) -> Reading:
