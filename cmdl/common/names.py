@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from enum import Enum
 from itertools import islice
 from numbers import Integral
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, overload
 
 import numpy as np
 
@@ -124,13 +124,19 @@ def _find(names: Sequence[Name], positions: Mapping[Name, int], wanted: Name) ->
     return by_spelling
 
 
-def several(value: Item | Iterable[Item] | None) -> list[Item]:
+@overload
+def several(value: str | Iterable[str] | None) -> list[str]: ...
+@overload
+def several(value: Name | Iterable[Name] | None) -> list[Name]: ...
+@overload
+def several(value: Item | Iterable[Item] | None) -> list[Item]: ...
+def several(value: object) -> list[Any]:
     """An argument that may be one value, several or none, as a list."""
     if value is None:
         return []
     if isinstance(value, Iterable) and not isinstance(value, str):
         return list(value)
-    return [value]  # type: ignore[list-item]
+    return [value]
 
 
 def listing(values: Sequence[object], most: int = 8) -> str:

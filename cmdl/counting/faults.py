@@ -19,7 +19,8 @@ _SWAPPED = (
 _ROW_FAULTS = {
     Row.OUT_OF_RANGE: "A true label is out of range for {classes} classes{found}. Labels run "
     "from 0 to {last}: check classes=, or pass ignore_index= to leave that label out.",
-    Row.FRACTION: "A true label is not a whole number{found}. " + _SWAPPED,
+    Row.FRACTION: "A true label is not a whole number{found}. Fill in or drop any missing values. "
+    + _SWAPPED,
     Row.EMPTY_ROW: "A one-hot row of the truth is all zeros. Pass integer labels with "
     "ignore_index=, or give such samples a weight of zero. If a sample can have no class or "
     "several, use MultilabelConfusionMatrix, or multilabel=True in an adapter.",
@@ -76,7 +77,7 @@ def error(code: int, in_truth: bool, answers: int, value: object = None) -> Cmdl
     message = _ROW_FAULTS[code] if in_truth else _COLUMN_FAULTS[code]
     if in_truth and code == Row.OUT_OF_RANGE and answers == 2:
         message += " Labels of -1 and 1 must first become 0 and 1."
-    found = "" if value is None else f" (found {plain_name(value)!r})"
+    found = "" if value is None else f" (found {plain_name(value)})"
     return CmdlError(message.format(classes=answers, last=answers - 1, found=found))
 
 

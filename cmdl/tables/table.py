@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import EllipsisType
 from typing import TypeAlias
 
 import numpy as np
@@ -105,7 +106,8 @@ class Table:
     def dense(self) -> Values:
         stack = self.values.shape[:-1]
         table = np.zeros((*stack, *self.shape), self.values.dtype)
-        table[(..., *self.coordinates)] = self.values
+        cells: tuple[EllipsisType | Indices, ...] = (..., *self.coordinates)
+        table[cells] = self.values
         return table
 
     def where(self, chosen: Mask | Indices | slice) -> "Table":
