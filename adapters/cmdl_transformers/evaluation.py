@@ -5,7 +5,6 @@ Each rank counts its own batches before anything is gathered, and the counts are
 
 from collections.abc import Sized
 
-from cmdl_torch.loaders import Share
 from torch import Tensor
 from torch.nn import Module
 from torch.utils.data import DataLoader
@@ -14,6 +13,7 @@ from cmdl.common.errors import CmdlError
 from cmdl.counting import faults
 from cmdl.tables.result import Result
 from cmdl_torch.distributed import sum_over_ranks
+from cmdl_torch.loaders import Share
 from cmdl_torch.tally import TorchTally
 from cmdl_transformers.heads import Head, at_size_of, class_axis
 

@@ -139,7 +139,11 @@ def _looks_random(stretch: str) -> bool:
     """Names are made of words and numbers. A key changes between kinds of character all along."""
     pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+", stretch)
     characters = sum(map(len, pieces))
-    separators = len(stretch) - characters
-    if characters < _RANDOM_LENGTH or separators > len(stretch) / 9:
+    if characters < _RANDOM_LENGTH or characters / len(pieces) > 3.2:
         return False
-    return characters / len(pieces) < 3.2
+    in_capitalised_words = sum(map(len, re.findall(r"[A-Z][a-z]{2,}", stretch)))
+    if in_capitalised_words > 0.7 * characters:  # as in "EfficientNetV2B0ImageNet21k"
+        return False
+    has_many_separators = characters < 0.89 * len(stretch)  # as in "lr3_bs64_wd0_ep10_s1"
+    changes_case_often = len(re.findall(r"[a-z][A-Z]|[A-Z][a-z]", stretch)) >= 5
+    return changes_case_often or not has_many_separators

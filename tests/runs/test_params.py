@@ -32,6 +32,7 @@ ORDINARY = {
     "data": "/data/imagenet/ILSVRC2012/train",
     "bucket": "s3://bucket/data/v2",
     "run": "2024-05-01_12-30-45_lr0.001_bs64",
+    "sweep": "lr3_bs64_wd0_ep10_s1_aug2_dp5_mx1",
     "task": "sk-learn",
     "layers": [64, 32],
     "schedule": None,

@@ -89,8 +89,10 @@ def test_choosing_an_epoch():
 
 
 def test_no_epoch_is_best_by_a_score_that_none_has():
+    cm = ConfusionMatrix(2, curves=True, from_logits=False)
+    cm.update([0, 0], [0.1, 0.7])
     with pytest.raises(CmdlError, match="undefined in every epoch"):
-        filled(1, 2, run=Run()).find(epoch="best:recall")
+        run_of(cm, cm).find(epoch="best:roc_auc")
 
 
 @pytest.mark.parametrize(
@@ -138,7 +140,7 @@ def test_samples_wrong_in_every_epoch():
 
 def test_samples_are_followed_by_id_and_classes_by_name():
     first = kept(list("abc"), list("bbb"), list("cab"), ids=["x", "y", "z"])
-    second = kept(list("cab"), list("caa"), list("abc"), ids=["z", "x", "y"])
+    second = kept(list("cab"), list("cba"), list("abc"), ids=["z", "x", "y"])
     assert run_of(second).always_wrong(seeds=[run_of(first)]).ids.tolist() == ["x"]
 
 

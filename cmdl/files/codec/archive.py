@@ -99,11 +99,12 @@ class Archive:
         native = flat.astype(dtype.newbyteorder("="), copy=False)
         return native.reshape(found, order="F" if is_fortran else "C")
 
-    def dimensions(self, name: str) -> int:
-        """How many axes an array has, without reading it."""
+    def shape(self, name: str) -> tuple[int, ...]:
+        """An array's shape, without reading it."""
+        require(name in self, f"{name} is missing")
         with self._members.open(f"{name}.npy") as member:
             npy.read_magic(member)
-            return len(npy.read_array_header_1_0(member)[0])
+            return npy.read_array_header_1_0(member)[0]
 
     def integers(self, name: str, shape: Sequence[int | None], low: int, high: int) -> Values:
         """Integers from `low` to `high`, in the type that they were stored in."""

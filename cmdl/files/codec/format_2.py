@@ -151,7 +151,7 @@ def _read_slices(archive: Archive, prefix: str, key: str, length: int) -> dict[s
 
 
 def _read_column(archive: Archive, name: str, length: int) -> Values:
-    if archive.dimensions(name):
+    if archive.shape(name):
         return archive.array(name, "biuf", (length,))
     values = json.loads(archive.array(name, "S", ()).item())
     require(isinstance(values, list) and len(values) == length, f"{name} has the wrong length")

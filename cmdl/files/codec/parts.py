@@ -17,23 +17,31 @@ from cmdl.tables.table import Table
 _LARGEST_COUNT = 2.0**62
 _LARGEST_WEIGHT = 1e150
 
+_CHECKED_AT_ONCE = 2**20  # cells
+
 
 def read_table(archive: Archive, name: str, shape: Shape) -> Table:
     """The table of `<name>_at`, `<name>_count` and, with weights, `<name>_squares`."""
-    stored = archive.array(f"{name}_at", "iu", (len(shape), None))
+    cell_count = math.prod(archive.shape(f"{name}_count"))
+    require(cell_count <= math.prod(shape), f"the {name} table has too many cells")
+    stored = archive.array(f"{name}_at", "iu", (len(shape), cell_count))
+    for start in range(0, cell_count, _CHECKED_AT_ONCE):  # before they take eight bytes each
+        _check_cells(name, stored[:, start : start + _CHECKED_AT_ONCE + 1], shape)
     coordinates = tuple(stored.astype(np.int64))
-    for axis, length in zip(coordinates, shape, strict=True):
-        require(((axis >= 0) & (axis < length)).all(), f"a cell lies outside the {name} table")
-    cell_count = stored.shape[1]
-    if cell_count:
-        positions = np.ravel_multi_index(coordinates, shape)
-        require((np.diff(positions) > 0).all(), f"the cells of {name} are out of order")
 
     values = read_amounts(archive, f"{name}_count", cell_count)
     if f"{name}_squares" not in archive:
         return Table(shape, coordinates, values)
     squares = read_amounts(archive, f"{name}_squares", cell_count, _LARGEST_WEIGHT**2)
     return Table(shape, coordinates, values, squares.astype(np.float64, copy=False))
+
+
+def _check_cells(name: str, stored: Values, shape: Shape) -> None:
+    coordinates = tuple(stored.astype(np.int64))
+    for axis, length in zip(coordinates, shape, strict=True):
+        require(((axis >= 0) & (axis < length)).all(), f"a cell lies outside the {name} table")
+    positions = np.ravel_multi_index(coordinates, shape)
+    require((np.diff(positions) > 0).all(), f"the cells of {name} are out of order")
 
 
 def read_amounts(
@@ -56,8 +64,8 @@ def read_samples(archive: Archive, spec: Spec, prefix: str = "sample_") -> Sampl
         return Samples.empty(spec)
     any_length: tuple[int | None, ...] = (None,) if spec.task.is_square else (None, spec.size)
     last = spec.answers - 1
+    limits.check_kept(math.prod(archive.shape(f"{prefix}truth")))
     truth = archive.integers(f"{prefix}truth", any_length, LEFT_OUT, last)
-    limits.check_kept(truth.size)
     count = len(truth)
     columns = {
         "truth": truth,
@@ -69,13 +77,9 @@ def read_samples(archive: Archive, spec: Spec, prefix: str = "sample_") -> Sampl
     if f"{prefix}rank" in archive:
         columns["rank"] = archive.integers(f"{prefix}rank", (count,), -1, max(spec.top_k))
     if f"{prefix}bins" in archive:
-        shape = (count, *[None] * (archive.dimensions(f"{prefix}bins") - 1))
+        shape = (count,) if spec.binary else (count, spec.size)
         columns["bins"] = archive.integers(
             f"{prefix}bins", shape, -1, score_bins.count(spec.size) + 1
-        )
-        widths = (1, spec.size, spec.task.curve_count(spec.size))
-        require(
-            math.prod(columns["bins"].shape[1:]) in widths, "the kept bins have the wrong shape"
         )
     with np.errstate(over="ignore"):
         typed = {name: np.asarray(each, COLUMN_TYPES[name]) for name, each in columns.items()}

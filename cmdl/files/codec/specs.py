@@ -64,7 +64,7 @@ def decode_spec(archive: Archive, task: Task) -> Spec:
     _check_options_agree(spec)
     if "costs" not in archive:
         return spec
-    costs = archive.array("costs", "f", [None] * archive.dimensions("costs"))
+    costs = archive.array("costs", "f", archive.shape("costs"))
     return replace(spec, costs=cost_table(costs, spec))
 
 
