@@ -9,7 +9,7 @@ import keras
 
 from cmdl.common.errors import CmdlError, warn
 from cmdl.common.names import ClassSpec
-from cmdl.runs.record import safe_name
+from cmdl.runs.record import Record, safe_name
 from cmdl.runs.recorder import Recorder
 from cmdl.runs.run import Run
 from cmdl.runs.trackers import TrackerSpec
@@ -102,6 +102,7 @@ class ConfusionMatrixCallback(keras.callbacks.Callback):
 
         self._fit: Loop | None = None
         self._last_fitted: weakref.ref[keras.Model] | None = None
+        self._final_weights: str | None = None  # of the last fit, unless it was interrupted
         self._is_first_epoch = True
         self._epoch = 0
         self._logs: Logs = {}
@@ -178,23 +179,28 @@ class ConfusionMatrixCallback(keras.callbacks.Callback):
         assert self._fit is not None
         kept_epoch = history.kept_epoch(self._fit.callbacks)
         self._fit = None
+        self._final_weights = history.fingerprint(self.model)
         if kept_epoch is not None:
             self._epoch = kept_epoch
         self._recorder.finish(kept_epoch=kept_epoch)
 
     def _begin_run(self, fit: Loop, epoch: int) -> None:
         """Start a run or, past epoch 0, go on with the one that made this model's weights."""
+        weights = history.fingerprint(self.model)
         is_same_model = self._last_fitted is not None and self._last_fitted() is self.model
+        goes_on = is_same_model and self._final_weights in (None, weights)
         self._last_fitted = weakref.ref(self.model)
+        self._final_weights = None
+
+        def happened(record: Record) -> bool:
+            return record.epoch < epoch
+
         if epoch == 0:
             self._recorder.begin_fit(None, [self._spec])
+        elif goes_on:
+            self._recorder.begin_fit(happened, [self._spec], run_key=self._recorder.run_key)
         else:
-            self._recorder.begin_fit(
-                lambda record: record.epoch < epoch,
-                [self._spec],
-                run_key=self._recorder.run_key if is_same_model else None,
-                fingerprint=history.fingerprint(self.model),
-            )
+            self._recorder.begin_fit(happened, [self._spec], fingerprint=weights)
         self._recorder.describe(history.hyperparameters(self.model, fit))
 
     def _record(self, split: str, result: Result) -> None:

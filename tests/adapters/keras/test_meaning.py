@@ -79,7 +79,7 @@ def test_one_score_is_cut_where_the_model_means_it(name):
 def test_a_sigmoid_that_cannot_be_seen_is_an_error_until_it_is_declared(build):
     model = build()
     model.compile(loss=TAKES_LOGITS)
-    with pytest.raises(cmdl.CmdlError, match="between 0 and 1.*from_logits=False"):
+    with pytest.raises(cmdl.CmdlError, match=r"between 0 and 1.*from_logits=False"):
         evaluated(model, quiet(2), X, FLAG)
     matrix = evaluated(model, quiet(2, from_logits=False), X, FLAG)
     assert np.array_equal(matrix.counts, oracle(FLAG, model.predict(X, verbose=0) > 0.5, 2))
