@@ -85,13 +85,13 @@ class TensorFlowTap(Tap):
         call_back(receive, [replica, *filter(tf.is_tensor, parts)], [])
 
     def _check_earlier_trace(self) -> None:
-        earlier = traces.first_trace(self._original)
-        if earlier is None:
+        earlier = traces.traces_of(self._original)
+        if not earlier:
             return
-        if traces.draws_seeded_numbers(earlier):
+        if any(map(traces.draws_seeded_numbers, earlier)):
             raise self._stale_trace_error("it draws numbers from tf.random with a seed")
         untraced = traces.traced_step(self._build(self._own_step))
-        if not traces.traces_alike(earlier, untraced):
+        if not all(traces.traces_alike(trace, untraced) for trace in earlier):
             raise self._stale_trace_error(MODEL_HAS_CHANGED)
 
 

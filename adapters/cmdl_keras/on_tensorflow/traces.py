@@ -15,11 +15,16 @@ def traced_step(function: StepFunction) -> PolymorphicFunction | None:
     return next((each for each in traced if each.__name__ == "one_step_on_data"), None)
 
 
-def first_trace(function: StepFunction) -> ConcreteFunction | None:
+def traces_of(function: StepFunction) -> list[ConcreteFunction]:
+    """Those that run batches. A first trace that made variables is run no more."""
     step = traced_step(function)
-    if step is None or not step.experimental_get_tracing_count():
-        return None
-    return next(iter(step._list_all_concrete_functions()), None)
+    if step is None:
+        return []
+    return [trace for trace in step._list_all_concrete_functions() if not _makes_variables(trace)]
+
+
+def _makes_variables(trace: ConcreteFunction) -> bool:
+    return any(node.op == "VarIsInitializedOp" for node in _nodes(trace))
 
 
 def draws_seeded_numbers(trace: ConcreteFunction) -> bool:
