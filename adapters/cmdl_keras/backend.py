@@ -49,9 +49,9 @@ class Backend(ABC):
         starts = [sum(row_counts[:replica]) for replica in range(len(row_counts))]
         return starts, sum(row_counts)
 
-    def total(self, counter: Counter) -> Result:
-        """Drain the counter, and sum over the processes that had different data."""
-        return counter.drain()
+    def sum_over_processes(self, own: Result) -> Result:
+        """Where each process has counted only its own batches."""
+        return own
 
     def on_any_process(self, condition: bool) -> bool:
         return condition

@@ -27,7 +27,7 @@ _STEPS_ON_DEVICE, _VALUES_ON_DEVICE = 64, 2**22  # how much may wait before it i
 
 
 class Counter(ABC):
-    """This process's counts, of one pass after another."""
+    """This process's counts of one pass."""
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
@@ -37,8 +37,8 @@ class Counter(ABC):
         """`inputs` describes the batch's rows, if they are followed. Their sizes are all 1."""
 
     @abstractmethod
-    def drain(self) -> Result:
-        """The counts so far, unchecked. The next batch starts from zero."""
+    def read(self) -> Result:
+        """The counts, with their faults not yet raised."""
 
 
 class HostCounter(Counter):
@@ -57,12 +57,11 @@ class HostCounter(Counter):
         if len(self._running) > _RUNNING:
             self._enqueue(*self._running.popleft())
 
-    def drain(self) -> Result:
+    def read(self) -> Result:
         while self._running:
             self._enqueue(*self._running.popleft())
         self._count_queue()
-        tally, self._tally = self._tally, Tally(self.reading.spec)
-        return tally.read()
+        return self._tally.read()
 
     def _enqueue(self, tensors: Batch, inputs: Inputs | None) -> None:
         """A step's outputs never change, so views of them can wait."""
@@ -133,10 +132,9 @@ class DeviceCounter(Counter):
         if len(self._waiting) > _STEPS_ON_DEVICE or self._waiting_values > _VALUES_ON_DEVICE:
             self._fetch_all_but(_RUNNING)
 
-    def drain(self) -> Result:
+    def read(self) -> Result:
         self._fetch_all_but(0)
-        tally, self._tally = self._tally, Tally(self.reading.spec)
-        return tally.read()
+        return self._tally.read()
 
     def _fetch_all_but(self, newest: int) -> None:
         self._waiting_values = 0

@@ -1,5 +1,6 @@
 """What an output's scores and labels mean, as the compiled model tells it."""
 
+import re
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
@@ -14,28 +15,9 @@ from cmdl_keras.outputs import Output
 from cmdl_keras.tap import Nest
 
 # Layers and operations that only move their one input's numbers about, or drop some.
-_PASSING = frozenset(
-    [
-        "Cast",
-        "Cropping1D",
-        "Cropping2D",
-        "Cropping3D",
-        "Dropout",
-        "ExpandDims",
-        "Flatten",
-        "GetItem",
-        "Identity",
-        "Moveaxis",
-        "Permute",
-        "Ravel",
-        "Reshape",
-        "Squeeze",
-        "Swapaxes",
-        "Transpose",
-        "UpSampling1D",
-        "UpSampling2D",
-        "UpSampling3D",
-    ]
+_PASSING = re.compile(
+    "Cast|Cropping[123]D|Dropout|ExpandDims|Flatten|GetItem|Identity|Moveaxis|Permute|Ravel"
+    "|Reshape|Squeeze|Swapaxes|Transpose|UpSampling[123]D"
 )
 _SQUASHING = ("sigmoid", "hard_sigmoid", "softmax", "sparsemax")
 
@@ -163,7 +145,7 @@ def _ending_of(tensor: keras.KerasTensor) -> Ending:
 def _passes_through(operation: keras.Operation) -> bool:
     if isinstance(operation, layers.Activation):
         return _activation(operation) == "linear"
-    return type(operation).__name__ in _PASSING
+    return bool(_PASSING.fullmatch(type(operation).__name__))
 
 
 def _activation(operation: keras.Operation) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from cmdl.common.errors import CmdlError
 from cmdl.counting import faults
 from cmdl.counting.layout import Batch
-from cmdl.counting.subsets import in_data_order
+from cmdl.counting.subsets import take_inputs
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.result import Result
 from cmdl_keras import columns
@@ -68,7 +68,8 @@ class Pass:
         self._awaits_step = False
         batches = [self._backend.prepared(self._output.batch(call)) for call in calls]
         if self._counter is None:
-            self._counter = self._reader.counter(self._backend, tap, batches[0])
+            reading = self._reader.reading(self._backend.model, tap, batches[0].pred)
+            self._counter = self._backend.make_counter(reading)
 
         described: Sequence[Inputs | None] = [None] * len(batches)
         if self._described is not None or self._spec.follows_inputs:
@@ -82,8 +83,8 @@ class Pass:
         self._check_last_step_came()
         if self._counter is None:
             return Result.empty(self._spec)
-        result = self._backend.total(self._counter)
-        self._reader.conclude(self._backend, self._counter)
+        result = self._backend.sum_over_processes(self._counter.read())
+        self._reader.conclude(self._counter.reading, self._backend)
         if self._described is not None and self._backend.input_count != len(self._described):
             raise columns.wrong_length(self._described, f"{self._backend.input_count:,}")
         return faults.checked(self._in_known_order(result))
@@ -93,7 +94,7 @@ class Pass:
             return
         if self._spec.tags and len(batch.truth.shape) == 1:
             raise CmdlError("scheme= needs a row of tags for each sentence, but y has one axis.")
-        self._reader.watch(batch.pred)
+        self._reader.watch(counter.reading, batch.pred)
         counter.add(batch, inputs)
 
     def _inputs_at(self, places: Sequence[int]) -> Inputs:
@@ -106,9 +107,13 @@ class Pass:
 
     def _in_known_order(self, result: Result) -> Result:
         """Places always order the processes' inputs, but are the data set's only if checked."""
-        result = in_data_order(result)
-        if result.inputs is None or self._order is Order.KEPT:
+        places = None if result.inputs is None else result.inputs.places
+        if places is not None and (np.diff(places) < 0).any():
+            result = take_inputs(result, np.argsort(places, kind="stable"))
+        if result.inputs is None:
             return result
+        if self._order is Order.KEPT:
+            return replace(result, inputs=replace(result.inputs, is_shuffled=False))
         return replace(result, inputs=replace(result.inputs, places=None, is_shuffled=True))
 
     def _check_last_step_came(self) -> None:

@@ -1,5 +1,6 @@
 """Whether a pass meets its inputs in the order of the data set, as the user's ids assume."""
 
+import re
 import sys
 from collections.abc import Iterator
 from enum import IntEnum
@@ -26,36 +27,11 @@ class Order(IntEnum):
     SHUFFLED = 3
 
 
-_STAGES_THAT_KEEP_ORDER = {
-    f"{name}Dataset"
-    for name in [
-        "AssertCardinality",
-        "Batch",
-        "Cache",
-        "Concatenate",
-        "Filter",
-        "FlatMap",
-        "Map",
-        "Options",
-        "PaddedBatch",
-        "ParallelBatch",
-        "ParallelMap",
-        "Prefetch",
-        "Range",
-        "Rebatch",
-        "Repeat",
-        "Restructured",
-        "Shard",
-        "Skip",
-        "Take",
-        "Tensor",
-        "TensorSlice",
-        "TextLine",
-        "TFRecord",
-        "Unbatch",
-        "Zip",
-    ]
-}
+_STAGE_THAT_KEEPS_ORDER = re.compile(
+    "(AssertCardinality|Batch|Cache|Concatenate|Filter|FlatMap|Map|Options|PaddedBatch"
+    "|ParallelBatch|ParallelMap|Prefetch|Range|Rebatch|Repeat|Restructured|Shard|Skip|Take"
+    "|Tensor|TensorSlice|TextLine|TFRecord|Unbatch|Zip)Dataset"
+)
 
 
 def order_of(data: EpochIterator | None, *, is_training: bool) -> Order:
@@ -130,7 +106,7 @@ def _order_of_stage(stage: "tf.data.Dataset") -> Order:
         return Order.SHUFFLED
     is_racing = getattr(stage, "_deterministic", None) == "false"
     reads_in_turns = getattr(stage, "_num_parallel_reads", None) is not None
-    if name not in _STAGES_THAT_KEEP_ORDER or is_racing or reads_in_turns:
+    if not _STAGE_THAT_KEEPS_ORDER.fullmatch(name) or is_racing or reads_in_turns:
         return Order.UNKNOWN
     for mapped in stage._functions():
         for operation in mapped.function.graph.get_operations():
@@ -142,15 +118,21 @@ def _order_of_stage(stage: "tf.data.Dataset") -> Order:
 def _order_of_loader(loader: "DataLoader[object]") -> Order:
     from torch.utils import data
 
-    sampler = loader.sampler
-    if loader.batch_sampler is not None:
-        if type(loader.batch_sampler) is not data.BatchSampler:
-            return Order.UNKNOWN
-        sampler = loader.batch_sampler.sampler
-    if isinstance(sampler, data.RandomSampler | data.SubsetRandomSampler):
+    from cmdl_torch.loaders.collating import Collator
+    from cmdl_torch.loaders.schedules import sampler_of
+
+    sampler = sampler_of(loader)
+    batch_sampler = loader.batch_sampler
+    has_plain_batches = batch_sampler is None or type(batch_sampler) is data.BatchSampler
+    if isinstance(sampler, data.DistributedSampler):  # only the torch backend follows its indices
+        is_followed = keras.backend.backend() == "torch" and batch_sampler is not None
+        if not (is_followed and has_plain_batches and loader.in_order):
+            return Order.SHARDED
+    elif isinstance(sampler, data.RandomSampler | data.SubsetRandomSampler):
         return Order.SHUFFLED
-    has_plain_sampler = isinstance(sampler, data.SequentialSampler | data.DistributedSampler)
-    keeps_rows = loader.collate_fn in (data.default_collate, data.default_convert)
-    if has_plain_sampler and keeps_rows and loader.in_order:
+    elif not (type(sampler) is data.SequentialSampler and has_plain_batches and loader.in_order):
+        return Order.UNKNOWN
+
+    if batch_sampler is None or Collator(loader.dataset, loader.collate_fn).keeps_order():
         return Order.KEPT
     return Order.UNKNOWN

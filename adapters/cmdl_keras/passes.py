@@ -5,7 +5,7 @@ import weakref
 import keras
 
 from cmdl.tables.result import Result
-from cmdl_keras.backend import backend_type
+from cmdl_keras.backend import Backend, backend_type
 from cmdl_keras.columns import DataColumns
 from cmdl_keras.loops import Loop
 from cmdl_keras.one_pass import Pass
@@ -35,8 +35,11 @@ class Passes:
     @property
     def need_the_data(self) -> bool:
         """Whether a pass must know what the loop runs over. On torch, it may hold duplicates."""
-        follows_inputs = self._request.provisional_spec.follows_inputs
-        return follows_inputs or self._columns.are_given or keras.backend.backend() == "torch"
+        return self._need_the_order or keras.backend.backend() == "torch"
+
+    @property
+    def _need_the_order(self) -> bool:
+        return self._request.provisional_spec.follows_inputs or self._columns.are_given
 
     def begin_fit(self) -> None:
         self._under_way = {}
@@ -47,17 +50,18 @@ class Passes:
             self._reader = OutputReader(self._request)
             self._reader_model = weakref.ref(model)
         backend = backend_type()(model, loop)
-
-        order = Order.UNKNOWN
-        if self.need_the_data:
-            order = max(
-                order_of(loop.data, is_training=split == "train"), backend.order_of_shares()
-            )
-        if order is Order.UNKNOWN and self._in_order:
-            order = Order.KEPT
         phase: Phase = "train" if split == "train" else "test"
         described = self._columns.of_split(split)
+        order = self._order(phase, backend)
         self._under_way[phase] = Pass(split, phase, backend, self._reader, described, order)
+
+    def _order(self, phase: Phase, backend: Backend) -> Order:
+        if not self._need_the_order:
+            return Order.UNKNOWN
+        order = order_of(backend.loop.data, is_training=phase == "train")
+        if order is Order.UNKNOWN and self._in_order:
+            order = Order.KEPT
+        return max(order, backend.order_of_shares())
 
     def before_step(self, phase: Phase) -> None:
         self._under_way[phase].before_step()

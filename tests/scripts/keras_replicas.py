@@ -5,7 +5,9 @@ import os
 
 import keras
 import numpy as np
+import pytest
 
+import cmdl
 from tests.adapters.keras.models import (
     BACKEND,
     KERAS,
@@ -14,25 +16,29 @@ from tests.adapters.keras.models import (
     X,
     Y,
     assert_matches,
+    evaluated,
     fit,
     mlp,
     quiet,
 )
 
+HAS_WORKERS = "TF_CONFIG" in os.environ
 scope, size = contextlib.nullcontext, 101
 if BACKEND == "tensorflow":
     import tensorflow as tf
 
     import cmdl.tensorflow
 
-    if "TF_CONFIG" in os.environ:
+    if HAS_WORKERS:
         strategy = tf.distribute.MultiWorkerMirroredStrategy()
     else:
         (cpu,) = tf.config.list_physical_devices("CPU")
-        tf.config.set_logical_device_configuration(
-            cpu, [tf.config.LogicalDeviceConfiguration()] * 2
-        )
+        two_devices = [tf.config.LogicalDeviceConfiguration()] * 2
+        tf.config.set_logical_device_configuration(cpu, two_devices)
         strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+        import cmdl_keras.on_tensorflow.devices
+
+        cmdl_keras.on_tensorflow.devices.counts_on_host = lambda: False  # as on two GPUs
     assert strategy.num_replicas_in_sync == 2
     scope = strategy.scope
 elif BACKEND == "jax":
@@ -40,7 +46,8 @@ elif BACKEND == "jax":
     keras.distribution.set_distribution(keras.distribution.DataParallel())
     size = 96  # Keras needs each batch to divide evenly
 
-data = {"x": X[:size], "y": Y[:size], "validation_data": (X[:size], Y[:size])}
+x, y = X[:size], Y[:size]
+data = {"x": x, "y": y, "validation_data": (x, y)}
 if BACKEND == "torch":
     import torch
 
@@ -60,24 +67,35 @@ def mend_for_workers(model):
         setattr(model, name, lambda data, step=step: {"loss": step(data)["loss"][None]})
 
 
-# Keras's own fit fails under a TensorFlow strategy with several steps per execution.
-for steps in [1] if BACKEND == "tensorflow" else {1, SEVERAL_STEPS}:
+def check_fit(steps):
     with scope():
         model = mlp(steps_per_execution=steps)
-        if "TF_CONFIG" in os.environ:
+        if HAS_WORKERS:
             mend_for_workers(model)
     if BACKEND == "torch" and KERAS < (3, 16):  # it would let each rank's weights drift apart
         model.optimizer.learning_rate = 0
-    callback = quiet(log_dir=f"log{steps}", train=True, keep_predictions=True, top_k=2)
-    fit(model, callback, epochs=2, **data)
-    matrix = callback.run["val"][-1]
-    assert [each.total for each in callback.run["train"]] == [size, size]
-    assert np.array_equal(matrix.predictions.truth, Y[:size])
+    ids = [f"s{at}" for at in range(size)]
+    columns = {"clusters": np.arange(size) // 2, "slices": {"label": y}}
+    kept = quiet(log_dir=f"log{steps}", train=True, keep_predictions=True, top_k=2, ids=ids)
+    grouped = quiet(**columns)
+    fit(model, kept, grouped, epochs=2, **data)
+
+    matrix = kept.run["val"][-1]
+    assert [each.total for each in kept.run["train"]] == [size, size]
+    assert np.array_equal(matrix.predictions.truth, y)
+    assert matrix.predictions.ids.tolist() == ids
     alone = mlp()
     alone.set_weights(model.get_weights())
-    assert_matches(matrix, alone, X[:size], Y[:size])
+    assert_matches(matrix, alone, x, y)
 
-if BACKEND == "tensorflow":  # a custom loop, with a table large enough to be read in slices
+    core = cmdl.ConfusionMatrix(3)
+    core.update(y, matrix.predictions.predicted, **columns)
+    assert dict(grouped.run["val"][-1].by("label")) == dict(core.by("label"))
+    assert grouped.run["val"][-1].interval("accuracy") == core.interval("accuracy")
+
+
+def check_tensorflow_loop():
+    """The table is large enough to be read in slices."""
     with scope():
         counter = cmdl.tensorflow.ConfusionCounter(2000)
     for _ in range(2):
@@ -85,12 +103,42 @@ if BACKEND == "tensorflow":  # a custom loop, with a table large enough to be re
         tf.function(lambda: strategy.run(lambda: counter.update([1999, 0], [1998, 0])))()
     assert [part.tolist() for part in counter.matrix().cells()] == [[0, 1999], [0, 1998], [2, 2]]
 
-if BACKEND == "torch" and KERAS >= (3, 16):  # Keras itself deals the batches out to the ranks
-    keras.distribution.set_distribution(keras.distribution.DataParallel())
-    model, callback = mlp(), quiet(keep_predictions=True)
-    batches = Batches(list(zip(np.split(X[:96], 6), np.split(Y[:96], 6), strict=True)))
+
+def check_torch_with_a_sorting_collate_fn():
+    def by_label(rows):
+        return torch.utils.data.default_collate(sorted(rows, key=lambda row: int(row[1])))
+
+    model = mlp()
+    sorting = torch.utils.data.DataLoader(samples, 16, sampler=sampler, collate_fn=by_label)
+    assert_matches(evaluated(model, quiet(keep_predictions=True), sorting), model)
+    with pytest.raises(cmdl.CmdlError, match="in_order=True"):
+        evaluated(model, quiet(ids=range(101)), sorting)
+
+
+def check_torch_with_the_same_data_on_every_rank():
+    model = mlp()
+    assert_matches(evaluated(model, quiet(), X, Y), model)
+
+
+def check_batches_that_keras_deals_out():
     import tensorflow as tf
 
+    keras.distribution.set_distribution(keras.distribution.DataParallel())
+    model = mlp()
+    batches = Batches(list(zip(np.split(X[:96], 6), np.split(Y[:96], 6), strict=True)))
     for source in batches, tf.data.Dataset.from_tensor_slices((X[:96], Y[:96])).batch(16):
-        model.evaluate(source, verbose=0, callbacks=[callback])
-        assert np.array_equal(callback.run["test"][-1].predictions.truth, Y[:96])
+        callback = quiet(keep_predictions=True, ids=Y[:96])
+        kept = evaluated(model, callback, source).predictions
+        assert kept.truth.tolist() == kept.ids.tolist() == Y[:96].tolist()
+
+
+# Keras's own fit fails under a TensorFlow strategy with several steps per execution.
+for steps in [1] if BACKEND == "tensorflow" else sorted({1, SEVERAL_STEPS}):
+    check_fit(steps)
+if BACKEND == "tensorflow":
+    check_tensorflow_loop()
+if BACKEND == "torch":
+    check_torch_with_a_sorting_collate_fn()
+    check_torch_with_the_same_data_on_every_rank()
+    if KERAS >= (3, 16):
+        check_batches_that_keras_deals_out()

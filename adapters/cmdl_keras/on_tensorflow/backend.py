@@ -1,6 +1,7 @@
 """Counting on TensorFlow, where each replica has a batch of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import keras
 import numpy as np
@@ -25,20 +26,22 @@ from cmdl_tensorflow.replicas import gather, local_replica_ids
 
 
 class TensorFlowCounter(DeviceCounter):
-    def __init__(self, reading: Reading) -> None:
-        super().__init__(reading)
-        self._traced = tf.function(self._rules, reduce_retracing=True, autograph=False)
-
     def _locate(self, batch: Batch, first: int, tables: int) -> OnDevice:
         with tf.device(batch.pred.device):
-            located = self._traced(batch, tf.constant(first, tf.int64))
+            located = _traced_rules(self.reading)(batch, tf.constant(first, tf.int64))
             additions = sum_by_input(TENSORFLOW, self.reading.spec, located.additions, tables)
         return OnDevice(additions, located.kept, len(located.rows))
 
-    def _rules(self, given: Batch, first: tf.Tensor) -> Located:
-        spec = self.reading.spec
-        batch = self.reading.adjusted(TENSORFLOW, given)
-        return locate(TENSORFLOW, spec, read_layout(TENSORFLOW, spec, batch), batch, first)
+
+@lru_cache(maxsize=16)
+def _traced_rules(reading: Reading) -> Callable[[Batch, tf.Tensor], Located]:
+    @tf.function(reduce_retracing=True, autograph=False)
+    def rules(given: Batch, first: tf.Tensor) -> Located:
+        batch = reading.adjusted(TENSORFLOW, given)
+        layout = read_layout(TENSORFLOW, reading.spec, batch)
+        return locate(TENSORFLOW, reading.spec, layout, batch, first)
+
+    return rules
 
 
 class TensorFlowBackend(Backend):
@@ -80,8 +83,7 @@ class TensorFlowBackend(Backend):
         worker = self._replicas[0] // len(self._replicas)
         return starts[:, worker].tolist(), int(counts.sum())
 
-    def total(self, counter: Counter) -> Result:
-        own = counter.drain()
+    def sum_over_processes(self, own: Result) -> Result:
         if self._workers == 1:
             return own
         data = np.frombuffer(codec.to_bytes(own), np.uint8).astype(np.int32)

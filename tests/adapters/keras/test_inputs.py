@@ -49,13 +49,18 @@ class Reshuffling(Batches):
         self.batches = self.batches[::-1]
 
 
-def backwards(rows):
-    return torch.utils.data.default_collate(rows[::-1])
+def forwards(rows):
+    return torch.utils.data.default_collate(rows)
+
+
+def by_label(rows):
+    return forwards(sorted(rows, key=lambda row: int(row[1])))
 
 
 IN_ORDER = {
     "tf.data": lambda: tf_rows().map(lambda x, y: (x, y), -1).batch(16).cache().prefetch(2),
     "DataLoader": lambda: torch.utils.data.DataLoader(PAIRS, 16),
+    "collate_fn": lambda: torch.utils.data.DataLoader(PAIRS, 16, collate_fn=forwards),
     "PyDataset": lambda: Batches(BATCHES),
 }
 SHUFFLED = {
@@ -66,7 +71,7 @@ UNKNOWN = {
     "generator": lambda: (batch for batch in BATCHES),
     "from_generator": tf_generator,
     "shuffled once": lambda: tf_rows().shuffle(101, reshuffle_each_iteration=False).batch(16),
-    "collate_fn": lambda: torch.utils.data.DataLoader(PAIRS, 16, collate_fn=backwards),
+    "collate_fn": lambda: torch.utils.data.DataLoader(PAIRS, 16, collate_fn=by_label),
     "sampler": lambda: torch.utils.data.DataLoader(PAIRS, 16, sampler=range(100, -1, -1)),
     "PyDataset": lambda: Reshuffling(BATCHES),
 }
