@@ -72,7 +72,9 @@ def epoch_pictures(rng, classes):
     logits[np.arange(len(truth)), truth] += 3
     matrix = cmdl.ConfusionMatrix.from_predictions(truth, logits, curves=True, from_logits=True)
     result = matrix.result
-    times = race({"heatmap": lambda: heatmap_png(result, "val"), "curves": lambda: curves_png(result)})
+    times = race(
+        {"heatmap": lambda: heatmap_png(result, "val"), "curves": lambda: curves_png(result)}
+    )
     row(f"{classes:,}", *map(duration, times.values()))
 
 

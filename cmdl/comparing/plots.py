@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -21,6 +22,7 @@ from cmdl.rendering.style import LINES, HeatmapStyle, Size, check_style
 
 _MOST_HEATMAPS = 4
 _PANEL = (6.0, 5.2)  # inches
+_SMALLEST_PANEL = 2.2
 _MARKS = {
     "best": Mark("highest ranked", LINES[0], "D"),
     "tied": Mark("cannot be told from it", LINES[4], "o"),
@@ -47,47 +49,63 @@ def plot_ranking(
 
 @canvas.names_as_text()
 def plot_comparison(comparison: Standings, **style: Unpack[HeatmapStyle]) -> Figure:
-    """The sides' heatmaps on one scale, and the score by epoch. Many sides get a ranking."""
+    """The sides' heatmaps on one scale, and then as many more panels as there is room for.
+
+    Many sides get a ranking instead.
+    """
     check_style(style)
-    figsize = style.pop("figsize", None)
-    canvas.check_size(figsize)
+    figsize = canvas.checked_size(style.pop("figsize", None))
     sides = comparison.sides
     if len(sides) > _MOST_HEATMAPS:
         return plot_ranking(comparison, figsize=figsize)
 
     is_square = comparison.spec.task.is_square
-    has_difference = is_square and len(sides) == 2
-    histories = {side.name: side.history(comparison.score) for side in sides}
-    has_epochs = any(len(history) > 1 for history in histories.values())
-    figure, axes = _panels(len(sides) + has_difference + 1, figsize)
+    extras = [_draw_score]
+    if is_square and len(sides) == 2:
+        extras.insert(0, _draw_difference)
+    figure, axes = _panels(len(sides), len(extras), figsize)
     _heading(figure, comparison.verdict)
-
     if is_square:
         _draw_matrices(sides, axes, style)
     else:
         _draw_labels(sides, axes, style)
-    if has_difference:
-        first, second = sides
-        difference = heatmaps.of_difference(first.total, second.total)
-        before, after = canvas.plain_labels([first.name, second.name], 40)
-        draw_heatmap(difference, axes[2], f"{after} minus {before}", style)
-    if has_epochs:
-        draw_history(axes[-1], histories, f"{comparison.score} by epoch")
-    else:
-        plot_ranking(comparison, ax=axes[-1])
+    for draw, ax in zip(extras, axes[len(sides) :], strict=False):
+        draw(comparison, ax, style)
     return figure
 
 
-def _panels(count: int, figsize: Size | None) -> tuple[Figure, list[Axes]]:
-    """Axes in the grid that makes them largest."""
+def _panels(needed: int, extra: int, figsize: Size | None) -> tuple[Figure, list[Axes]]:
+    """Axes in the grid that makes them largest. Extra ones must not make them too small."""
+    count = needed + extra
     columns = 3 if count in (3, 5) else 2
     width, height = figsize or (_PANEL[0] * columns, _PANEL[1] * math.ceil(count / columns))
-    columns = max(
-        range(1, count + 1), key=lambda each: min(width / each, height / math.ceil(count / each))
-    )
+
+    def side(count: int, columns: int) -> float:
+        return min(width / columns, height / math.ceil(count / columns))
+
+    for count in range(needed + extra, needed - 1, -1):
+        columns = max(range(1, count + 1), key=partial(side, count))
+        if side(count, columns) >= _SMALLEST_PANEL:
+            break
     figure = canvas.new_figure(width, height)
     rows = math.ceil(count / columns)
     return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
+
+
+def _draw_difference(comparison: Standings, ax: Axes, style: HeatmapStyle) -> None:
+    """Its colours mean better and worse, so the user's colour map does not apply."""
+    first, second = comparison.sides
+    difference = heatmaps.of_difference(first.total, second.total)
+    before, after = canvas.plain_labels([first.name, second.name], 40)
+    draw_heatmap(difference, ax, f"{after} minus {before}", style)
+
+
+def _draw_score(comparison: Standings, ax: Axes, style: HeatmapStyle) -> None:
+    histories = {side.name: side.history(comparison.score) for side in comparison.sides}
+    if any(len(history) > 1 for history in histories.values()):
+        draw_history(ax, histories, f"{comparison.score} by epoch")
+    else:
+        plot_ranking(comparison, ax=ax)
 
 
 def _heading(figure: Figure, verdict: str) -> None:
@@ -110,8 +128,10 @@ def _titles(sides: Sequence[Side]) -> list[str]:
 def _draw_matrices(sides: Sequence[Side], axes: list[Axes], style: HeatmapStyle) -> None:
     """Shares of the true class, which compare whatever the number of samples or seeds."""
     maps = [in_colours(heatmaps.of_matrix(side.total, "row"), style) for side in sides]
-    for heatmap, title, ax in zip(heatmaps.on_one_scale(maps), _titles(sides), axes, strict=False):
-        draw_heatmap(heatmap, ax, title, style)
+    maps = heatmaps.on_one_scale(maps)
+    for heatmap, title, ax in zip(maps, _titles(sides), axes, strict=False):
+        has_bars = heatmap is maps[-1] and style.get("colorbar", True)  # one scale, drawn once
+        draw_heatmap(heatmap, ax, title, {**style, "colorbar": has_bars})
 
 
 def _draw_labels(sides: Sequence[Side], axes: list[Axes], style: HeatmapStyle) -> None:

@@ -31,9 +31,9 @@ class Layer(NamedTuple):
     cells: Table
     top: float
 
-    def ticks(self) -> list[float]:
+    def ticks(self, most_steps: float = 5) -> list[float]:
         """A few round values along the scale."""
-        step = _round_up(self.top / 5)
+        step = _round_up(self.top / max(most_steps, 2.5))
         if not self.cells.is_weighted:
             step = max(step, 1)
         return [float(f"{step * at:.3g}") for at in range(int(self.top / step + 1e-9) + 1)]
@@ -87,12 +87,12 @@ class Heatmap:
         if self.block == 1:
             return ""
         what = "error" if self.layers[-1].ramp is WRONG and not self.is_signed else "value"
-        return f"A square shows the largest {what} among {self.block} × {self.block} cells"
+        return f"A square: the largest {what} of {self.block} × {self.block} cells"
 
     def has_numbered_axes(self, cell: float, font: float) -> bool:
         """Whether a few round ticks are better than as many names as fit."""
         are_numbers = not isinstance(self.classes[0], str)
-        return self.height > MOST_SQUARES or (are_numbers and cell < font)
+        return self.height > MOST_SQUARES or (are_numbers and self.height > 10 and cell < font)
 
     def column_ticks(
         self, places: Sequence[int], names: Sequence[str], least_gap: float

@@ -53,7 +53,7 @@ def of_labels(result: Result, shown: Indices | None = None) -> LabelGrid:
         shown = shown_labels(result)
     counts = np.column_stack([outcomes.tp, outcomes.fn, outcomes.fp, outcomes.tn])[shown]
     totals = np.column_stack([outcomes.positives, outcomes.negatives])[shown].repeat(2, axis=1)
-    caption = "Label"
+    caption = "Labels"
     if len(shown) < result.spec.size:
         caption = f"The {len(shown)} weakest of {result.spec.size:,} labels"
     labels = [result.spec.classes[position] for position in shown]

@@ -122,6 +122,6 @@ def _labels(grid: LabelGrid, title: str) -> Raster:
         raster.write(name, left - 5, y, _FONT - 1, anchor=_LEFT_OF)
     for column, outcome in enumerate(OUTCOMES):
         raster.write(outcome, left + (column + 0.5) * cell_width, bottom + 5, _FONT, anchor=_BELOW)
-    caption = f"{grid.caption} (% of the label's true yes, or true no)"
+    caption = f"{grid.caption} in rows. Shares are of the label's true yes, or true no"
     raster.write(caption, left + width / 2, bottom + 1.4 * _AXIS_LABEL, _SMALL_FONT)
     return raster

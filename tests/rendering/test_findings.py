@@ -62,7 +62,9 @@ def test_labels_that_are_shifted_by_one(classes, skill):
     predicted = logits.argmax(1)
     assert "just before" in said(ConfusionMatrix.from_predictions(truth + 1, predicted))
     assert "just after" in said(ConfusionMatrix.from_predictions(truth, predicted + 1))
-    assert "shifted" not in said(ConfusionMatrix.from_predictions(truth + 1, predicted + 1, classes + 1))
+    assert "shifted" not in said(
+        ConfusionMatrix.from_predictions(truth + 1, predicted + 1, classes + 1)
+    )
 
 
 def test_labels_from_one_beside_score_columns():

@@ -62,7 +62,9 @@ def test_the_text_is_really_drawn_where_its_cell_is():
     has_ink = (pixels(figure) != pixels(cm.plot(values=False))).any(axis=2)
     ys, xs = np.nonzero(has_ink[::-1])
     inked = figure.axes[0].transData.inverted().transform(np.column_stack([xs, ys]))
-    assert {(row, column) for column, row in inked.round()} == set(zip(*table.nonzero(), strict=True))
+    assert {(row, column) for column, row in inked.round()} == set(
+        zip(*table.nonzero(), strict=True)
+    )
 
 
 @pytest.mark.parametrize(
@@ -221,4 +223,7 @@ def test_of_many_labels_the_weakest_are_shown():
     predicted = truth.copy()
     predicted[:, 47] = 0
     ax = cmdl.MultilabelConfusionMatrix.from_predictions(truth, predicted).plot().axes[0]
-    assert (names(ax.get_yticklabels())[0], ax.get_ylabel()) == ("47", "The 40 weakest of 50 labels")
+    assert (names(ax.get_yticklabels())[0], ax.get_ylabel()) == (
+        "47",
+        "The 40 weakest of 50 labels",
+    )

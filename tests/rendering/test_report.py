@@ -139,7 +139,9 @@ def test_latex_escapes_names():
 def test_the_frame_equals_scikit_learns():
     truth, logits = classified(300, 4)
     cm = ConfusionMatrix.from_predictions(truth, logits, list("abcd"))
-    theirs = classification_report(truth, logits.argmax(1), target_names=list("abcd"), output_dict=True)
+    theirs = classification_report(
+        truth, logits.argmax(1), target_names=list("abcd"), output_dict=True
+    )
     del theirs["accuracy"]
     ours = cm.report().to_frame()
     assert ours.index.tolist() == list(theirs)
@@ -258,7 +260,9 @@ def test_the_slices_report():
 def test_crossed_slices_that_do_not_differ():
     truth, logits = classified(800, 3)
     slices = {"site": np.arange(800) % 2, "sex": np.repeat(["f", "m"], 400)}
-    report = ConfusionMatrix.from_predictions(truth, logits, slices=slices).by("site", "sex").report()
+    report = (
+        ConfusionMatrix.from_predictions(truth, logits, slices=slices).by("site", "sex").report()
+    )
     assert report.findings == []
     assert "No slice is shown to be worse" in str(report)
     assert report.to_frame().loc[(1, "m"), "samples"] == 200

@@ -22,6 +22,8 @@ DPI = 130
 POINTS_PER_INCH = 72
 _DASHES = ("-", "--", "-.", ":")
 _INCHES = (0.5, 100)
+_PRINT_DPI = 300
+_WIDEST_COLUMN = 4  # inches
 
 
 class LineStyle(TypedDict):
@@ -46,16 +48,21 @@ def names_as_text() -> Iterator[None]:
         yield
 
 
-def new_figure(width: float, height: float, *, laid_out: bool = True, dpi: float = DPI) -> Figure:
+def new_figure(
+    width: float, height: float, *, laid_out: bool = True, dpi: int | None = None
+) -> Figure:
+    """By default, a figure that is as narrow as a column gets the resolution of print."""
+    if dpi is None:
+        dpi = _PRINT_DPI if width < _WIDEST_COLUMN else DPI
     figure = Picture((width, height), dpi)
     figure.set_layout_engine("constrained" if laid_out else "none")
     FigureCanvasAgg(figure)
     return figure
 
 
-def check_size(figsize: Size | None, ax: Axes | None = None) -> None:
+def checked_size(figsize: Size | None, ax: Axes | None = None) -> Size | None:
     if figsize is None:
-        return
+        return None
     if ax is not None:
         raise CmdlError("An ax already has a size. Pass figsize= or ax=, not both.")
     smallest, largest = _INCHES
@@ -63,14 +70,15 @@ def check_size(figsize: Size | None, ax: Axes | None = None) -> None:
         raise CmdlError(
             f"figsize is a width and a height of {smallest} to {largest} inches, not {figsize!r}."
         )
+    return float(figsize[0]), float(figsize[1])
 
 
 def new_axes(ax: Axes | None, figsize: Size | None, default: Size) -> Axes:
     """The user's axes, or those of a new figure."""
-    check_size(figsize, ax)
+    figsize = checked_size(figsize, ax)
     if ax is not None:
         return ax
-    return new_figure(*(default if figsize is None else figsize)).add_subplot()
+    return new_figure(*(figsize or default)).add_subplot()
 
 
 def figure_of(ax: Axes) -> Figure:
@@ -138,7 +146,7 @@ def legend(
     """Name the lines by their labels. The space keeps a name that starts with an underscore."""
     names = [f" {line.get_label()}" for line in lines]
     size = min(font_size(size_in_points(ax)[0]), 8)
-    ax.legend(lines, names, loc=place, fontsize=size, frameon=False, handletextpad=0.3)
+    ax.legend(lines, names, loc=place, fontsize=size, edgecolor="#dddddd", handletextpad=0.3)
 
 
 def finish_chart(ax: Axes, title: str, xlabel: str, ylabel: str = "") -> None:

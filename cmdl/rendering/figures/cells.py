@@ -10,7 +10,7 @@ from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform
 
 from cmdl.rendering.figures.canvas import POINTS_PER_INCH, figure_of
 from cmdl.rendering.figures.lettering import Lettering, widest
-from cmdl.rendering.heatmaps import CellTexts, Heatmap, Layer
+from cmdl.rendering.heatmaps import CellTexts, Heatmap
 from cmdl.rendering.style import FAINT, is_dark
 from cmdl.tables.arrays import Values
 
@@ -35,7 +35,7 @@ def paint(ax: Axes, colours: Values, rows: int, columns: int, block: int = 1) ->
 
 def fitting_size(ems: float, width: float, height: float) -> float:
     """The largest font in which a text of so many ems fits a cell of so many points."""
-    return min(_LARGEST_FONT, 0.62 * height, 0.9 * width / max(ems, 1.6))
+    return min(_LARGEST_FONT, 0.62 * height, 0.87 * width / max(ems, 1.6))
 
 
 class CellValues(Lettering):
@@ -71,14 +71,14 @@ def bars_width(heatmap: Heatmap, size: float) -> float:
 
 
 def _title_offset(heatmap: Heatmap, size: float) -> float:
-    ticks = [text for layer in heatmap.layers for text in _tick_texts(heatmap, layer)]
+    ticks = [text for layer in heatmap.layers for text in _tick_texts(heatmap, layer.ticks())]
     return _BAR_GAP + _BAR_WIDTH + 2 + (widest(ticks) + 0.8) * size
 
 
-def _tick_texts(heatmap: Heatmap, layer: Layer) -> list[str]:
+def _tick_texts(heatmap: Heatmap, ticks: list[float]) -> list[str]:
     if heatmap.unit.startswith("%"):
-        return [f"{np.format_float_positional(100 * tick, 8, trim='-')}%" for tick in layer.ticks()]
-    return [heatmap.spell(tick) for tick in layer.ticks()]
+        return [f"{np.format_float_positional(100 * tick, 8, trim='-')}%" for tick in ticks]
+    return [heatmap.spell(tick) for tick in ticks]
 
 
 def draw_bars(ax: Axes, heatmap: Heatmap, size: float, height: float) -> None:
@@ -94,8 +94,9 @@ def draw_bars(ax: Axes, heatmap: Heatmap, size: float, height: float) -> None:
         bottom = position * (length + _SPACE_BETWEEN_BARS)
         stripes.append(_stripes(bottom, bottom + length))
         colours.append(layer.ramp[np.linspace(0, 255, _BAR_STRIPES).astype(int)] / 255)
-        ticks += _tick_texts(heatmap, layer)
-        tick_heights += [bottom + length * tick / layer.top for tick in layer.ticks()]
+        values = layer.ticks(min(length * height / (2 * size), 5))
+        ticks += _tick_texts(heatmap, values)
+        tick_heights += [bottom + length * value / layer.top for value in values]
         middles.append(bottom + length / 2)
 
     bars = PolyCollection(

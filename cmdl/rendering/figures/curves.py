@@ -61,7 +61,7 @@ def plot_curves(
 
 
 def _axes_for(kinds: list[str], ax: Axes | None, figsize: Size | None) -> list[Axes]:
-    canvas.check_size(figsize, ax)
+    figsize = canvas.checked_size(figsize, ax)
     if ax is not None:
         return [ax]
     width, height = figsize or (4.2 * len(kinds), 4.2)

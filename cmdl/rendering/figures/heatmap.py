@@ -21,6 +21,7 @@ from cmdl.rendering.style import HeatmapStyle, Normalize, Size, check_style
 from cmdl.tables.result import Result
 
 _COMFORTABLE_FONT = 7.0
+_SLOT = 1.28  # a subplot with its usual margins, over the axes alone
 _EDGE = 4.0  # blank, around a figure of our own
 
 
@@ -32,6 +33,7 @@ class Text(NamedTuple):
     title: str
     xlabel: str
     size: float  # of the axis labels
+    cell: float
 
     @property
     def bar_size(self) -> float:
@@ -62,9 +64,8 @@ def in_colours(heatmap: Heatmap, style: HeatmapStyle) -> Heatmap:
 def draw_heatmap(
     heatmap: Heatmap, ax: Axes | None, title: str | None, style: HeatmapStyle
 ) -> Figure:
-    figsize = style.get("figsize")
+    figsize = canvas.checked_size(style.get("figsize"), ax)
     has_bars = style.get("colorbar", True)
-    canvas.check_size(figsize, ax)
     if style.get("values"):
         fix = "Leave values= out, or select() some classes first."
         limits.refuse_above(MOST_SQUARES, heatmap.height, "classes with values in their cells", fix)
@@ -74,9 +75,10 @@ def draw_heatmap(
         own_axes, text = _own_axes(heatmap, title, figsize, has_bars)
         ax = own_axes
     else:
-        width, height = canvas.size_in_points(ax)
-        text = _text_for(heatmap, title, _cell_in(heatmap, width, height), min(width, 1.2 * height))
-    cell = _cell_in(heatmap, *canvas.size_in_points(ax))
+        # A layout engine will later fit both the axes and their text into about this much.
+        width, height = (_SLOT * side for side in canvas.size_in_points(ax))
+        text = _fitted_text(heatmap, title, width, height, has_bars)
+    cell = min(text.cell, _cell_in(heatmap, *canvas.size_in_points(ax)))
 
     cells.paint(ax, heatmap.colours, heatmap.height, heatmap.width, heatmap.block)
     set_ticks(ax, text.columns, text.rows)
@@ -121,17 +123,20 @@ def _text_for(heatmap: Heatmap, title: str | None, cell: float, room: float) -> 
 
     side = cell * heatmap.width
     xlabel = "Predicted class"
+    lines = [xlabel]
     if heatmap.spell is percent:
-        xlabel += f" (cells: {heatmap.unit})"
-    lines = _wrapped(xlabel, side, size) + _wrapped(heatmap.block_note, side, size)
+        unit = f"(cells: {heatmap.unit})"
+        fits = widest([f"{xlabel} {unit}"]) * size <= side + 2 * size
+        lines = [f"{xlabel} {unit}"] if fits else [xlabel, unit]
+    lines += _wrapped(heatmap.block_note, side, size)
     title_lines = _wrapped(canvas.plain_labels([title or ""], 90)[0], side, size + 1)
-    return Text(columns, rows, canvas.escaped("\n".join(title_lines)), "\n".join(lines), size)
+    return Text(columns, rows, canvas.escaped("\n".join(title_lines)), "\n".join(lines), size, cell)
 
 
 def _wrapped(text: str, width: float, size: float) -> list[str]:
     if not text:
         return []
-    fitting = len(text) * (width + 4 * size) / (widest([text]) * size or 1)
+    fitting = len(text) * (width + 2 * size) / (widest([text]) * size or 1)
     return textwrap.wrap(text, max(int(fitting), 12))
 
 
@@ -155,20 +160,16 @@ def _own_axes(
 ) -> tuple[NamedAxes, Text]:
     """Margins by arithmetic, as a layout engine would draw everything twice."""
     if figsize is None:
-        cell = _natural_side(heatmap) / heatmap.width
-        text = _text_for(heatmap, title, cell, max(2 * cell * heatmap.width, 520))
-        left, bottom, right, top = _margins(heatmap, text, has_bars)
-        width = left + cell * heatmap.width + right
-        height = bottom + cell * heatmap.height + top
+        side = _natural_side(heatmap)
+        text = _text_for(heatmap, title, side / heatmap.width, max(2 * side, 520))
     else:
         width, height = (side * POINTS_PER_INCH for side in figsize)
-        cell = _cell_in(heatmap, width, height) / 2
-        for _ in range(3):  # the text sets the margins, which set the cells, which set the text
-            text = _text_for(heatmap, title, cell, min(width, 1.2 * height) * 0.8)
-            left, bottom, right, top = _margins(heatmap, text, has_bars)
-            cell = _cell_in(heatmap, max(width - left - right, 9), max(height - bottom - top, 9))
+        text = _fitted_text(heatmap, title, width, height, has_bars)
 
-    inner_width, inner_height = cell * heatmap.width, cell * heatmap.height
+    left, bottom, right, top = _margins(heatmap, text, has_bars)
+    inner_width, inner_height = text.cell * heatmap.width, text.cell * heatmap.height
+    if figsize is None:
+        width, height = left + inner_width + right, bottom + inner_height + top
     x = left + (width - left - right - inner_width) / 2
     y = bottom + (height - bottom - top - inner_height) / 2
     inches = figsize or (width / POINTS_PER_INCH, height / POINTS_PER_INCH)
@@ -179,19 +180,29 @@ def _own_axes(
     return ax, text
 
 
+def _fitted_text(
+    heatmap: Heatmap, title: str | None, width: float, height: float, has_bars: bool
+) -> Text:
+    """The text sets the margins, which set the size of the cells, which sets the text."""
+    cell = _cell_in(heatmap, width, height) / 2
+    for _ in range(3):
+        text = _text_for(heatmap, title, cell, 0.8 * min(width, 1.2 * height))
+        left, bottom, right, top = _margins(heatmap, text, has_bars)
+        cell = _cell_in(heatmap, max(width - left - right, 9), max(height - bottom - top, 9))
+    return text._replace(cell=cell)
+
+
 def _natural_side(heatmap: Heatmap) -> float:
     if heatmap.height > MOST_SQUARES:
         return 500.0
     return min(max(24.0 * heatmap.width, 220.0), 680.0)
 
 
-def _dpi(heatmap: Heatmap, figsize: Size | None) -> float:
-    """Small text needs more pixels to stay sharp."""
-    if figsize is not None and max(figsize) < 5:
-        return 300
+def _dpi(heatmap: Heatmap, figsize: Size | None) -> int | None:
+    """Large cells are sharp at matplotlib's usual resolution, which is quicker to save."""
     if figsize is None and heatmap.height <= 24:
         return 100
-    return canvas.DPI
+    return None
 
 
 def _margins(heatmap: Heatmap, text: Text, has_bars: bool) -> tuple[float, float, float, float]:

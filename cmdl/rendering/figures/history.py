@@ -24,7 +24,7 @@ def plot_history(
     scores: Mapping[str, Lines], *, ax: Axes | None = None, figsize: Size | None = None
 ) -> Figure:
     """One panel for each score. A line has the same style in all of them."""
-    canvas.check_size(figsize, ax)
+    figsize = canvas.checked_size(figsize, ax)
     if not scores or (ax is not None and len(scores) > 1):
         raise CmdlError("Name at least one score to plot, and only one for a given ax.")
     if ax is not None:

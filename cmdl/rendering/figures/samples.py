@@ -27,7 +27,7 @@ class Tile(NamedTuple):
 @canvas.names_as_text()
 def plot_samples(tiles: Sequence[Tile], total: int, columns: int, figsize: Size | None) -> Figure:
     """The tiles are the first of `total` samples."""
-    canvas.check_size(figsize)
+    figsize = canvas.checked_size(figsize)
     if columns < 1:
         raise CmdlError(f"columns must be at least 1, not {columns}.")
     inches = 1.3
