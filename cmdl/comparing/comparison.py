@@ -5,8 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
+import numpy as np
+
 from cmdl.common.errors import CmdlError
 from cmdl.comparing import findings, tabulation
+from cmdl.comparing.entries import as_frame
 from cmdl.comparing.evidence import Evidence
 from cmdl.comparing.lineup import Request
 from cmdl.comparing.matching import Changes
@@ -18,14 +21,17 @@ from cmdl.matrices.predictions import Predictions
 from cmdl.rendering.document import Block, Bullets, Document, json_ready
 from cmdl.rendering.style import HeatmapStyle
 from cmdl.runs.history import Epoch
+from cmdl.tables.arrays import Values
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
+    from cmdl.rendering.matching import Lookup
     from cmdl.rendering.page import Page
 
 _MOST_PRINTED_ROWS = 30
+_RATES = ("precision", "recall", "f1")
 
 
 def compare(
@@ -205,7 +211,6 @@ class Comparison(Standings):
         if len(self.sides) == 2:
             found["differences"] = {name: self.difference(name) for name in self.score_names}
             found["intervals"] = self.evidence.intervals
-            found["class_p"] = self.evidence.class_p.tolist()
         if self.slices:
             found["slices"] = [each._asdict() for each in self.slices]
         if self.paired:
@@ -213,12 +218,17 @@ class Comparison(Standings):
         if self.changes is not None:
             found["fixed"] = int(self.changes.fixed.sum())
             found["broken"] = int(self.changes.broken.sum())
-        return {**json_ready(found), "classes": self.classes}
+        found = json_ready(found)
+
+        found["classes"] = self.classes
+        if len(self.sides) == 2:
+            found["class_p"] = _as_list(self.evidence.class_p)
+        for side, described in zip(self.sides, found["runs"], strict=True):
+            described["per_class"] = {rate: _as_list(side.class_values(rate)) for rate in _RATES}
+        return found
 
     def _describe(self, side: Side) -> dict[str, Any]:
-        rates = {rate: side.class_values(rate).tolist() for rate in ("precision", "recall", "f1")}
-        history = list(side.history(self.score).items())
-        return super()._describe(side) | {"per_class": rates, "history": history}
+        return super()._describe(side) | {"history": list(side.history(self.score).items())}
 
     def to_frame(self) -> "DataFrame":
         """A pandas frame.
@@ -229,7 +239,7 @@ class Comparison(Standings):
         import pandas as pd
 
         if len(self.sides) > 2:
-            return self._ranking_frame()
+            return as_frame(self.entries, self.settings, self.score_names)
         rows = []
         for name in self.score_names:
             interval = self.evidence.intervals.get(name, (float("nan"),) * 2)
@@ -248,7 +258,7 @@ class Comparison(Standings):
 
         return plot_comparison(self, **style)
 
-    def page(self, *, inputs: object = None) -> "Page":
+    def page(self, *, inputs: "Lookup | None" = None) -> "Page":
         """One self-contained HTML page, to `save()` or to show in a notebook.
 
         Args:
@@ -257,3 +267,10 @@ class Comparison(Standings):
         from cmdl.comparing.pages import comparison_page
 
         return comparison_page(self, inputs)
+
+
+def _as_list(values: Values) -> list[float | None]:
+    """Like `json_ready`, and quick for a million classes."""
+    items = values.astype(object)
+    items[np.isnan(values)] = None
+    return items.tolist()

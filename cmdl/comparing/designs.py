@@ -10,11 +10,10 @@ from cmdl.comparing import exact, variances
 from cmdl.comparing.evaluations import Evaluations
 from cmdl.comparing.matching import Changes, Unmatched, match_samples
 from cmdl.comparing.measures import Measure, Recalls, measures_for
-from cmdl.comparing.units import Units, find_units, is_clustered
+from cmdl.comparing.units import Units, is_clustered
 from cmdl.statistics import paired
 from cmdl.statistics.intervals import why_no_interval
-from cmdl.statistics.paired import Estimate, Variance
-from cmdl.statistics.registry import find_score
+from cmdl.statistics.paired import Estimate
 from cmdl.tables.arrays import Values
 
 DesignName = Literal["paired", "unpaired", "seeds", "folds", "none"]
@@ -118,7 +117,7 @@ class Paired(Design):
         self.is_exact = are_plain and self.changes is not None
 
     def can_pair(self, measure: Measure) -> bool:
-        return _can_divide(self.sides, measure)
+        return variances.can_divide(self.sides, measure)
 
     def test(self, measure: Measure) -> Estimate:
         if not self.can_pair(measure):
@@ -155,7 +154,7 @@ class Seeds(Design):
         self.units = units
 
     def test(self, measure: Measure) -> Estimate:
-        variance = _over_seeds(self.sides, measure, self.units, self.seed)
+        variance = variances.over_seeds(self.sides, measure, self.units, self.seed)
         return paired.t_test(self.difference(measure), variance)
 
 
@@ -176,8 +175,8 @@ class CrossValidation(Design):
         if measure.is_biased:
             return Estimate.untested(difference)
         if self.is_paired:
-            return paired.t_test(difference, variances.over_folds(self.sides, measure))
-        own = [own_variance(side, measure, self.seed) for side in self.sides]
+            return paired.t_test(difference, variances.over_folds(self.sides, measure, self.seed))
+        own = [variances.of_side(side, measure, self.seed) for side in self.sides]
         return paired.t_test(difference, paired.total_variance(own))
 
 
@@ -189,7 +188,7 @@ def choose_design(first: Evaluations, second: Evaluations, seed: int) -> Design:
     if first.folds is not None or second.folds is not None:
         return CrossValidation(first, second, seed)
 
-    units = _units_of(sides)
+    units = variances.shared_units(sides)
     if isinstance(units, Unmatched) and _lacks_clusters_of_same_data(sides):
         reason = "only some of the runs have clusters. Pass the same clusters= to all"
         return Untestable(first, second, reason)
@@ -204,61 +203,6 @@ def choose_design(first: Evaluations, second: Evaluations, seed: int) -> Design:
 
 def why_untestable(side: Evaluations) -> str | None:
     return next(filter(None, map(why_no_interval, side.results)), None)
-
-
-def own_estimate(side: Evaluations, name: str, seed: int) -> Estimate:
-    """One side's score, with an interval that allows for its seeds or folds if it has any."""
-    spec = side.originals[0].spec
-    measure = next(measures_for(spec, [name]))
-    value = measure.of_side(side)
-    if side.at_last_epoch is not None:  # the best epoch flatters, and the last does not
-        last = own_estimate(side.at_last_epoch, name, seed)
-        chosen = own_estimate(Evaluations(side.originals, side.spec, side.folds), name, seed)
-        return paired.enclose(value[0], [last, chosen])
-
-    if side.kind == "single":
-        estimate = measure.own_interval(measure.results(side)[0])
-    elif measure.is_biased or (side.folds is None and why_untestable(side)):
-        estimate = Estimate.untested(value)
-    else:
-        estimate = paired.t_test(value, own_variance(side, measure, seed))
-    low, high = np.clip([estimate.low[0], estimate.high[0]], *find_score(spec, name).bounds)
-    return Estimate(value[0], low, high, estimate.p[0])
-
-
-def own_variance(side: Evaluations, measure: Measure, seed: int) -> Variance:
-    """The variance of one side's values."""
-    if side.folds is not None:
-        return variances.over_folds([side], measure)
-    return _over_seeds([side], measure, _units_of([side]), seed)
-
-
-def _over_seeds(
-    sides: Sequence[Evaluations], measure: Measure, units: Units | Unmatched, seed: int
-) -> Variance:
-    if isinstance(units, Units) and _can_divide(sides, measure):
-        return variances.over_units(sides, measure, units, seed)
-    return variances.without_units(sides, measure)
-
-
-def _units_of(sides: Sequence[Evaluations]) -> Units | Unmatched:
-    """The units of all runs, if it is known which of them the seeds of each side share."""
-    units = find_units([result for side in sides for result in side.results])
-    if isinstance(units, Unmatched):
-        return units
-    start = 0
-    for side in sides:
-        runs = range(start, start + len(side.results))
-        start = runs.stop
-        reason = units.mismatch(runs)
-        if reason and not (units.are_named and units.are_consistent(runs)):
-            return Unmatched(f"a side's runs are on different data: {reason}")
-    return units
-
-
-def _can_divide(sides: Sequence[Evaluations], measure: Measure) -> bool:
-    results = [result for side in sides for result in measure.results(side)]
-    return not measure.is_biased and all(map(measure.can_divide, results))
 
 
 def _from_own_intervals(sides: Sequence[Evaluations], measure: Measure) -> Estimate:

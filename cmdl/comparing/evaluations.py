@@ -137,6 +137,11 @@ class Evaluations:
             return mean
         return float(np.round(mean * (1 + 1 / self.folds.test_to_train), 6))
 
+    def as_one_run(self) -> "Evaluations":
+        """The folds' inputs end to end."""
+        results = self.originals if can_pool(self.originals) else self.results
+        return Evaluations([_merge(results)], self.spec)
+
     def by_slice(self, column: str) -> dict[Name, "Evaluations"]:
         """The same runs on each slice. A slice that a seed lacks is left out."""
         by_run = [_split(result, column) for result in self.originals]
@@ -178,6 +183,14 @@ def pool(results: Sequence[Result], name: str) -> Result:
         )
     if needs in _LOST_BY_REORDERING:
         return _sum_tables(spec, results)
+    return _merge(results)
+
+
+def _merge(results: Sequence[Result]) -> Result:
+    """Folds may differ in options that leave the tables' meaning alone, such as thresholds."""
+    spec = results[0].spec
+    if not can_pool(results):
+        spec = replace(spec, top_k=(), curves=False)
     return merge([replace(result, spec=spec) for result in results])
 
 

@@ -81,7 +81,7 @@ class Evidence:
         return float(self.difference.p)
 
     @cached_property
-    def intervals(self) -> dict[str, Interval]:
+    def intervals(self) -> dict[str, Interval[float]]:
         """The 95% interval of the difference in each score that has one."""
         estimates = {self._names[0]: self.difference, **self._estimates(self._names[1:])}
         return {

@@ -6,26 +6,21 @@ import numpy as np
 
 from cmdl.comparing.evaluations import Evaluations
 from cmdl.comparing.matching import Changes, in_order_of
-from cmdl.comparing.units import is_clustered
 from cmdl.statistics import paired
 from cmdl.statistics.catalogue import WHOLE_SCORES, Score
 from cmdl.statistics.paired import Estimate
 from cmdl.statistics.rates import RECALL
 from cmdl.statistics.registry import find_score
 from cmdl.statistics.scores import Scores
+from cmdl.statistics.units import units_of
 from cmdl.tables.arrays import Values
-from cmdl.tables.result import Note, Result
-from cmdl.tables.tasks import ENTITIES
+from cmdl.tables.result import Result
 
 
 def are_plain_counts(result: Result) -> bool:
     """Whether each sample counts once, and says nothing about another."""
-    if result.matrix.is_weighted or is_clustered(result) or result.spec.task is ENTITIES:
-        return False
-    if result.inputs is not None:
-        return bool((result.inputs.sizes <= 1).all())
-    has_ids = result.groups is not None and result.groups.unit == "id"  # which may repeat
-    return not has_ids and Note.GROUPED not in result.notes
+    units = units_of(result)
+    return not result.matrix.is_weighted and (units is None or units.are_samples)
 
 
 def paired_shares(

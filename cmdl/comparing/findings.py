@@ -25,7 +25,7 @@ def findings(standings: "Standings") -> list[str]:
         return []
     found = list(dict.fromkeys(evidence.method for evidence in every))[:_MOST_METHODS]
     if len(every) > 1:
-        found.append("Each p is against the best, corrected for the number of pairs.")
+        found.append("Each p is against the best, corrected for the number of pairs of sides.")
     found += _subject(standings.sides, every)
     if any(evidence.allows_for_chosen_epochs for evidence in every):
         found.append(
@@ -108,7 +108,7 @@ def changed_samples(first: Side, second: Side, evidence: Evidence) -> list[str]:
 
 def class_claims(first: Side, second: Side, evidence: Evidence) -> list[str]:
     p = evidence.class_p
-    tested = np.count_nonzero(~np.isnan(p))
+    tested = int(np.count_nonzero(~np.isnan(p)))
     if not tested:
         return []
     word = first.spec.task.class_word

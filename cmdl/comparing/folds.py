@@ -13,6 +13,9 @@ from cmdl.tables.result import Result
 # Runs that each hold more of their data than this are seeds that lost a few samples.
 _LARGEST_FOLD = 0.7
 
+# Models that are scored on the same samples fail on many of the same ones.
+_LEAST_ERROR_CORRELATION = 0.2
+
 
 class Folds(NamedTuple):
     """How the runs of one side divide their data.
@@ -89,3 +92,32 @@ def _by_ids(runs: Sequence[Indices], known_sets: dict[bytes, int]) -> Folds | No
         return None
     test_sets = tuple(known_sets.setdefault(run.tobytes(), len(known_sets)) for run in runs)
     return Folds(test_sets, share / (1 - share), are_named=True)
+
+
+def may_be_unnamed_folds(results: Sequence[Result]) -> bool:
+    """Whether runs with equal true labels, position by position, may yet be on other samples.
+
+    Stratified folds of data that are sorted by class have that. Then only the runs' errors can
+    show whether the samples are the same.
+    """
+    every = [result.samples for result in results if result.samples is not None]
+    inputs = results[0].inputs
+    if len(every) < 2 or inputs is None or inputs.places is not None:
+        return False
+    truth = every[0].truth
+    if truth.ndim > 1 or any(len(samples) != len(truth) for samples in every):
+        return False
+    starts = np.flatnonzero(np.diff(truth, prepend=truth[0] - 1))
+    if len(starts) > len(np.unique(truth[starts])):
+        return False
+
+    lengths = np.diff(starts, append=len(truth))
+    summed_surprises = np.zeros(len(truth))
+    summed_squares = 0.0
+    for samples in every:
+        is_wrong = ((samples.predicted != truth) & (truth >= 0)).astype(float)
+        surprises = is_wrong - np.repeat(np.add.reduceat(is_wrong, starts) / lengths, lengths)
+        summed_surprises += surprises
+        summed_squares += surprises @ surprises
+    covariances = summed_surprises @ summed_surprises - summed_squares
+    return bool(covariances < _LEAST_ERROR_CORRELATION * (len(every) - 1) * summed_squares)

@@ -24,7 +24,7 @@ class Identities(NamedTuple):
     """A number for each input of each run, which is the same for the same input."""
 
     numbers: list[Indices]
-    count: int
+    distinct: int
     matched_by: str
 
 
@@ -137,9 +137,9 @@ def in_order_of(first: Result, second: Result) -> Result | None:
     if np.array_equal(wanted, given):
         return second
     is_each_once = all(
-        np.bincount(each, minlength=identities.count).all() for each in (wanted, given)
+        np.bincount(each, minlength=identities.distinct).all() for each in (wanted, given)
     )
-    if identities.count != len(wanted) or not is_each_once:
+    if identities.distinct != len(wanted) or not is_each_once:
         return None
     row_of_number = np.empty(len(given), np.int64)
     row_of_number[given] = np.arange(len(given))

@@ -9,14 +9,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cmdl.comparing.evaluations import Evaluations
-from cmdl.counting.recounting import recountable
 from cmdl.statistics import derived, intervals
 from cmdl.statistics.catalogue import WHOLE_SCORES
 from cmdl.statistics.paired import Estimate
 from cmdl.statistics.paired_jackknife import one_sample_by_class, with_unseen_samples
 from cmdl.statistics.registry import find_score
 from cmdl.statistics.scores import Scores
-from cmdl.statistics.slicing import tables_by_owner
+from cmdl.statistics.slicing import are_splittable, tables_by_owner
 from cmdl.tables.arrays import Indices, Values, divide, sum_by
 from cmdl.tables.result import Result
 from cmdl.tables.spec import Spec
@@ -68,8 +67,7 @@ class Measure(ABC):
 
     def can_divide(self, result: Result) -> bool:
         """Whether `tables_by` is possible. Curves, above all, are not always kept so."""
-        kept = recountable(result) if result.groups is None else result.groups.tables
-        return all(name in kept for name in self.table_names if name in result.tables)
+        return are_splittable(result, self.table_names)
 
 
 class NamedScores(Measure):
@@ -179,6 +177,7 @@ def measures_for(spec: Spec, names: Sequence[str]) -> Iterator[NamedScores]:
 
 
 def _is_biased(spec: Spec, name: str) -> bool:
-    """Noise alone makes gaps in calibration, and makes the worst of several slices look worse."""
+    """Noise alone makes gaps in calibration, and makes the worst of several look worse."""
     score = find_score(spec, name)
-    return score.inner is not None or score.formula is WHOLE_SCORES["calibration_error"].formula
+    is_extreme = score.inner is not None or score.highest_of is not None
+    return is_extreme or score.formula is WHOLE_SCORES["calibration_error"].formula

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from cmdl.comparing import tabulation
+from cmdl.comparing.entries import as_frame
 from cmdl.comparing.lineup import Request
 from cmdl.comparing.naming import place_of, recipe_settings
 from cmdl.comparing.recipes import group_by_recipe
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
+    from cmdl.rendering.matching import Lookup
     from cmdl.rendering.page import Page
 
 
@@ -141,7 +143,7 @@ class Ranking(Standings):
         Its columns are the settings that differ, `runs`, the score, its interval as `low` and
         `high`, `behind`, `p`, `standing`, and the other headline scores.
         """
-        return self._ranking_frame()
+        return as_frame(self.entries, self.settings, self.score_names)
 
     def plot(
         self, *, ax: "Axes | None" = None, figsize: tuple[float, float] | None = None
@@ -156,7 +158,7 @@ class Ranking(Standings):
 
         return plot_ranking(self, ax=ax, figsize=figsize)
 
-    def page(self, *, inputs: object = None) -> "Page":
+    def page(self, *, inputs: "Lookup | None" = None) -> "Page":
         """One self-contained HTML page, to `save()` or to show in a notebook.
 
         Args:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmdl.common.errors import CmdlError
-from cmdl.common.names import Name, listing, several
+from cmdl.common.names import Name, listing
 from cmdl.comparing.evaluations import Evaluations
 from cmdl.comparing.evidence import Evidence
 from cmdl.comparing.sides import Side
@@ -55,7 +55,7 @@ def slice_columns(sides: Sequence[Side], by: str | Sequence[str] | None) -> list
     held = [(side, result.slice_names) for side in sides for result in side.originals]
     if by is None:
         return [name for name in held[0][1] if all(name in names for _, names in held)]
-    wanted = list(dict.fromkeys(several(by)))
+    wanted = [by] if isinstance(by, str) else list(dict.fromkeys(by))
     if wanted and len(sides) > 2:
         raise CmdlError("by= compares two sides in each slice. Compare two at a time.")
     for name in wanted:

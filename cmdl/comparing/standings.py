@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,51 +11,16 @@ from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name
 from cmdl.common.progress import progress
 from cmdl.comparing.alignment import have_same_costs
-from cmdl.comparing.designs import own_estimate
+from cmdl.comparing.entries import Entry, Standing, own_estimate
 from cmdl.comparing.evaluations import can_pool
 from cmdl.comparing.evidence import Evidence
 from cmdl.comparing.lineup import Request, line_up
 from cmdl.comparing.sides import Side
 from cmdl.comparing.sources import Group, LoneRun
 from cmdl.rendering.document import Printable
-from cmdl.runs.params import Params
-from cmdl.statistics.paired import SIGNIFICANT
+from cmdl.statistics.paired import SIGNIFICANT, against_best
 from cmdl.statistics.registry import find_score, headline_scores
-from cmdl.tables.arrays import Values
 from cmdl.tables.spec import Spec
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-Standing = Literal["best", "tied", "behind", "untested"]
-
-
-class Entry(NamedTuple):
-    """One side's place in a ranking.
-
-    Attributes:
-        side: The side, with its runs.
-        name: What it is called.
-        settings: Its value of each param in which the sides differ.
-        value: Its score.
-        values: The score of each of its runs.
-        low: The lower end of the score's own 95% interval, or NaN if there is none.
-        high: Its upper end.
-        behind: How far the score is from the best.
-        p: The p-value against the best, corrected for the number of pairs. NaN if untested.
-        standing: "best", "tied" if it cannot be told from the best, "behind" or "untested".
-    """
-
-    side: Side
-    name: str
-    settings: Params
-    value: float
-    values: Values
-    low: float
-    high: float
-    behind: float
-    p: float
-    standing: Standing
 
 
 class Standings(Printable):
@@ -106,15 +71,16 @@ class Standings(Printable):
     def p_against_best(self) -> dict[Side, float]:
         """Each other side's p-value against the best, or NaN if no test applies.
 
-        Any side could have come out best, so it is multiplied by the number of pairs (Bonferroni).
+        Any side could have come out best, so it is corrected for the pairs of sides that are not
+        yet clearly behind.
         """
-        pairs = math.comb(len(self.sides), 2)
-        found = {}
-        with progress("Comparing sides", len(self.sides) - 1, quiet=pairs == 1) as advance:
-            for side, evidence in self.evidence_against_best.items():
-                found[side] = float(np.minimum(evidence.p * pairs, 1))
+        every = self.evidence_against_best
+        uncorrected = []
+        with progress("Comparing sides", len(every), quiet=len(every) == 1) as advance:
+            for evidence in every.values():
+                uncorrected.append(evidence.p)
                 advance(1)
-        return found
+        return dict(zip(every, against_best(np.array(uncorrected)).tolist(), strict=True))
 
     @property
     def p(self) -> float:
@@ -190,29 +156,6 @@ class Standings(Printable):
         from cmdl.comparing.findings import findings
 
         return findings(self)
-
-    def _ranking_frame(self) -> "DataFrame":
-        import pandas as pd
-
-        entries = self.entries
-        figures = {
-            "runs": [len(entry.values) for entry in entries],
-            self.score: [entry.value for entry in entries],
-            "low": [entry.low for entry in entries],
-            "high": [entry.high for entry in entries],
-            "behind": [entry.behind for entry in entries],
-            "p": [entry.p for entry in entries],
-            "standing": [entry.standing for entry in entries],
-        }
-        figures |= {name: [e.side.value(name) for e in entries] for name in self.score_names[1:]}
-        settings = {
-            f"params.{key}" if key in (*figures, "name") else key: [
-                e.settings.get(key) for e in entries
-            ]
-            for key in self.settings
-        }
-        index = pd.Index([entry.name for entry in entries], name="name")
-        return pd.DataFrame(settings | figures, index=index)
 
     def _summary(self) -> dict[str, Any]:
         return {

@@ -110,7 +110,7 @@ def find_units(results: Sequence[Result]) -> Units | Unmatched:
     identities = identify(inputs)
     if isinstance(identities, Unmatched):
         return identities
-    units = Units(results, identities.numbers, identities.count, identities.matched_by)
+    units = Units(results, identities.numbers, identities.distinct, identities.matched_by)
     if not known:
         return units
     return _with_borrowed_clusters(units, clusters)

@@ -6,8 +6,10 @@ from functools import partial
 import numpy as np
 
 from cmdl.comparing.evaluations import Evaluations
+from cmdl.comparing.folds import may_be_unnamed_folds
+from cmdl.comparing.matching import Unmatched
 from cmdl.comparing.measures import Measure
-from cmdl.comparing.units import Units
+from cmdl.comparing.units import Units, find_units, is_clustered
 from cmdl.statistics import paired
 from cmdl.statistics.paired import Variance
 from cmdl.statistics.paired_jackknife import affordable_buckets, leave_each_out
@@ -15,6 +17,47 @@ from cmdl.tables.arrays import Values
 from cmdl.tables.table import Table, Tables
 
 _SIGNS = (-1, 1)
+
+
+def of_side(side: Evaluations, measure: Measure, seed: int) -> Variance:
+    """The variance of one side's values."""
+    if side.folds is not None:
+        return over_folds([side], measure, seed)
+    return over_seeds([side], measure, shared_units([side]), seed)
+
+
+def shared_units(sides: Sequence[Evaluations]) -> Units | Unmatched:
+    """The units of all runs, if it is known which of them the seeds of each side share."""
+    units = find_units([result for side in sides for result in side.results])
+    if isinstance(units, Unmatched):
+        return units
+    start = 0
+    for side in sides:
+        runs = range(start, start + len(side.results))
+        start = runs.stop
+        reason = units.mismatch(runs)
+        if reason and not (units.are_named and units.are_consistent(runs)):
+            return Unmatched(f"a side's runs are on different data: {reason}")
+        if units.matched_by == "position" and may_be_unnamed_folds(side.results):
+            return Unmatched(
+                "the runs have no ids, and nothing shows that they share their samples"
+            )
+    return units
+
+
+def can_divide(sides: Sequence[Evaluations], measure: Measure) -> bool:
+    """Whether the measure can be had without each unit."""
+    results = [result for side in sides for result in measure.results(side)]
+    return not measure.is_biased and all(map(measure.can_divide, results))
+
+
+def over_seeds(
+    sides: Sequence[Evaluations], measure: Measure, units: Units | Unmatched, seed: int
+) -> Variance:
+    """Over the units where that is possible, and else without them."""
+    if isinstance(units, Units) and can_divide(sides, measure):
+        return over_units(sides, measure, units, seed)
+    return without_units(sides, measure)
 
 
 def over_units(sides: Sequence[Evaluations], measure: Measure, units: Units, seed: int) -> Variance:
@@ -65,11 +108,24 @@ def without_units(sides: Sequence[Evaluations], measure: Measure) -> Variance:
     return paired.total_variance([*of_test_sets, *_between_seeds(sides, measure)])
 
 
-def over_folds(sides: Sequence[Evaluations], measure: Measure) -> Variance:
+def over_folds(sides: Sequence[Evaluations], measure: Measure, seed: int) -> Variance:
     """For one side's pooled folds, or the difference of two sides that have the same folds.
 
-    Each test set is left out in turn. The training sets overlap, so the folds vary less than new
-    data would, and Nadeau and Bengio's correction makes up for it.
+    Folds that cut through clusters are more alike than new clusters would be. So with clusters,
+    the variance over those is the least that it can be.
+    """
+    variance = _between_folds(sides, measure)
+    if not all(any(map(is_clustered, side.results)) for side in sides):
+        return variance
+    merged = [side.as_one_run() for side in sides]
+    return paired.larger_variance(variance, over_seeds(merged, measure, shared_units(merged), seed))
+
+
+def _between_folds(sides: Sequence[Evaluations], measure: Measure) -> Variance:
+    """Each test set is left out in turn.
+
+    The training sets overlap, so the folds vary less than new data would. Nadeau and Bengio's
+    correction makes up for it.
     """
     shifts = unseen = np.zeros(1)
     test_to_train = 0.0

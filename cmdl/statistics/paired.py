@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from cmdl.tables.arrays import Values, divide
+from cmdl.tables.arrays import Values, divide, factorize_rows
 
 SIGNIFICANT = 0.05
 
@@ -46,6 +46,11 @@ def total_variance(parts: Sequence[Variance]) -> Variance:
     instability = np.sum([part.amount**2 / part.freedom for part in parts], axis=0)
     freedom = np.nan_to_num(divide(amount**2, instability), nan=np.inf)
     return Variance(amount, freedom)
+
+
+def larger_variance(first: Variance, second: Variance) -> Variance:
+    is_first = first.amount >= second.amount
+    return Variance(*(np.where(is_first, *pair) for pair in zip(first, second, strict=True)))
 
 
 def variance_of_mean(values: Values) -> Variance:
@@ -127,13 +132,28 @@ def mcnemar(gained: Values, lost: Values, trials: Values) -> Estimate:
 
 def fisher(first: tuple[Values, Values], second: tuple[Values, Values]) -> Values:
     """The exact p for two independent shares, each given as its successes and its trials."""
-    from scipy.stats import fisher_exact
+    from scipy.stats import fisher_exact, hypergeom
 
-    columns = [first[0], first[1] - first[0], second[0], second[1] - second[0]]
-    tables, positions = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
-    found = np.array([fisher_exact(table.reshape(2, 2)).pvalue for table in tables])
-    has_trials = (first[1] > 0) & (second[1] > 0)
-    return np.where(has_trials, found[positions.ravel()], np.nan)
+    (hits, trials), (other_hits, other_trials) = first, second
+    p = np.full(len(hits), np.nan)
+    have_trials = (trials > 0) & (other_trials > 0)
+    rows = np.flatnonzero(have_trials)
+    columns = [
+        hits[rows],
+        (trials - hits)[rows],
+        other_hits[rows],
+        (other_trials - other_hits)[rows],
+    ]
+    examples, table_of_row = factorize_rows(columns, len(rows))
+    tables = np.column_stack(columns)[examples].reshape(-1, 2, 2)
+
+    # With equal trials the two tails are equal, and all tables can be done at once.
+    sizes, successes = tables.sum(2), tables[:, :, 0]
+    found = 2 * hypergeom.cdf(successes.min(1), sizes.sum(1), successes.sum(1), sizes[:, 0])
+    for position in np.flatnonzero(sizes[:, 0] != sizes[:, 1]):
+        found[position] = fisher_exact(tables[position]).pvalue
+    p[rows] = np.minimum(found, 1)[table_of_row]
+    return p
 
 
 def newcombe(first: Estimate, second: Estimate) -> Estimate:
@@ -161,7 +181,23 @@ def enclose(value: Values, bounds: Sequence[Estimate]) -> Estimate:
 
 def holm(p: Values) -> Values:
     """Each p corrected for testing them all. NaN marks a test that was not made."""
+    tested = np.count_nonzero(~np.isnan(p))
+    return _step_down(p, np.arange(tested, 0, -1))
+
+
+def against_best(p: Values) -> Values:
+    """Each side's p against the best, corrected so that no side is wrongly put behind.
+
+    Any side could have come out best, so every pair counts. But a side that is clearly behind
+    drops out, and the others are corrected only for the pairs that are left.
+    """
+    sides_left = np.arange(len(p) + 1, 1, -1)
+    return _step_down(p, sides_left * (sides_left - 1) / 2)
+
+
+def _step_down(p: Values, factors: Values) -> Values:
+    """Multiply the smallest p by the first factor, and so on, keeping their order."""
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     corrected = np.full(len(p), np.nan)
-    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
+    corrected[order] = np.maximum.accumulate(p[order] * factors[: len(order)])
     return np.minimum(corrected, 1)

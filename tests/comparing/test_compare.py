@@ -79,7 +79,7 @@ def test_samples_that_do_not_match_are_compared_unpaired(other, reason):
 def test_three_runs_say_who_lost():
     comparison = compare(matrix(A), matrix(B), matrix(answers(0.5, 3)))
     assert [side.name for side in comparison.ranking] == ["B", "A", "C"]
-    assert comparison.p == pytest.approx(3 * exact_mcnemar(slice(None)))
+    assert comparison.p == pytest.approx(exact_mcnemar(slice(None)))  # C has dropped out
     assert comparison.verdict.startswith("B beats the other 2 on accuracy")
     gap = (B == TRUTH).mean() - (answers(0.5, 3) == TRUTH).mean()
     assert f"C by {gap:.4f}" in comparison.verdict

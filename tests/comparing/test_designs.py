@@ -243,6 +243,37 @@ def test_folds_that_cannot_be_recognised_get_a_strict_test():
     assert "pass folds=" in comparison.evidence.method
 
 
+def test_stratified_folds_of_sorted_data_are_not_taken_for_seeds():
+    truth = np.arange(600) // 150
+    rng = np.random.default_rng(0)
+    on_other_samples = [answers(0.8, seed, truth) for seed in range(6)]
+    on_the_same = data.recipe(rng, truth, rng.normal(size=600), 6)
+    for preds, words in (on_other_samples, "pass folds="), (on_the_same, "paired by position"):
+        sides = [matrix(pred, truth) for pred in preds]
+        assert words in compare(sides[:3], sides[3:]).evidence.method
+
+
+def test_folds_that_cut_through_patients_do_not_hide_them():
+    outputs = data.patients(np.random.default_rng(0), 100)
+    patient, folds = np.arange(3000) // 100, np.arange(3000).reshape(-1, 10).T
+    sides = [
+        [matrix(pred[ids], outputs.truth[ids], ids=ids, clusters=patient[ids]) for ids in folds]
+        for pred in outputs[1:]
+    ]
+    comparison = compare(*sides)
+    assert comparison.evidence.design == "folds"
+    assert comparison.p == pytest.approx(compare(*both(outputs, clusters=patient)).p)
+
+
+def test_a_score_without_a_test_says_why():
+    outputs = data.binary_logits(np.random.default_rng(0), gain=1)
+    as_images = data.Outputs(*(each.reshape(20, 30) for each in outputs))
+    options = {"classes": 2, "curves": True, "from_logits": True, "per_input": True}
+    comparison = compare(*both(as_images, keep=False, **options), score="roc_auc")
+    assert comparison.winner is None
+    assert comparison.findings[0].startswith("No test applies to roc_auc, because")
+
+
 def test_other_folds_are_unpaired():
     (first, second), _ = folded(True)
     comparison = compare(first[:5], second[5:])

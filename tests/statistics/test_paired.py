@@ -79,3 +79,11 @@ def test_bounds_that_disagree_claim_nothing():
     up, down = Estimate(*np.array([3, 2, 4, 0.001])), Estimate(*np.array([-3, -4, -2, 0.002]))
     assert paired.enclose(np.array(1.0), [up, down]) == (1, -4, 4, 1)
     assert paired.enclose(np.array(1.0), [up, up]) == (1, 1, 4, 0.001)
+
+
+def test_sides_that_are_behind_drop_out_of_the_correction():
+    corrected = paired.against_best(np.array([0.04, 0.001, 0.01]))
+    np.testing.assert_allclose(corrected, [0.04, 0.001 * 6, 0.01 * 3])
+    with_untested = paired.against_best(np.array([np.nan, 0.001, 0.01]))
+    np.testing.assert_allclose(with_untested, [np.nan, 0.001 * 6, 0.01 * 3])
+    np.testing.assert_allclose(paired.against_best(np.array([0.02, 0.021])), [0.06, 0.06])
