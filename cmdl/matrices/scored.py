@@ -162,7 +162,9 @@ class Scored(Measured):
             >>> cm.by("site")["south"].accuracy
             0.5
         """
-        columns = [column for name in names for column in several(name)]
+        columns: list[str] = []
+        for name in names:
+            columns += several(name)
         return Slices(self.result, columns, self.holding)
 
     def attach(self, ids: object, *, slices: object = None, clusters: object = None) -> Self:

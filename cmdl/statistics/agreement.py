@@ -44,7 +44,8 @@ def mcc(totals: Totals) -> Values:
     covariance = accuracy - (truth * predicted).sum(-1)
     truth_variance = (truth * (1 - truth)).sum(-1)
     predicted_variance = (predicted * (1 - predicted)).sum(-1) + unanswered * (1 - unanswered)
-    return divide(covariance, np.sqrt(np.fmax(truth_variance * predicted_variance, 0)))
+    scale = np.sqrt(np.fmax(truth_variance * predicted_variance, 0))
+    return np.clip(divide(covariance, scale), -1, 1)
 
 
 def _shares(totals: Totals) -> tuple[Values, Values, Values]:

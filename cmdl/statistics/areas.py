@@ -145,6 +145,7 @@ def of_classes(sampling: Sampling, rate: Rate, level: float) -> Interval[Values]
 def of_average(sampling: Sampling, score: Score, level: float) -> Interval[Values]:
     assert score.rate is not None
     counted = sampling.scores
+    curve_weights: Values
     if score.average == "micro":
         pooled = counted.histograms.pooled_steps(counted.foreground)
         curves = _measure(sampling, score.rate, pooled)
@@ -161,7 +162,7 @@ def of_average(sampling: Sampling, score: Score, level: float) -> Interval[Value
         excess = np.nan_to_num(curves.areas - value) * (weights > 0)
         influence += truth * excess[classes] / counted.outcomes.positives[weights > 0].sum()
 
-    samples = min(float(curves.rarer[curve_weights > 0].sum()), _sample_count(sampling))
+    samples = min(float(curves.rarer[curve_weights > 0].sum()), sampling.sample_count)
     units = sampling.units
     if units is not None and units.has(["curves"]):
         moves, positives = _by_unit(sampling, influence)
@@ -171,10 +172,6 @@ def of_average(sampling: Sampling, score: Score, level: float) -> Interval[Value
         variance = _most_variance(sampling, _variances(sampling, influence))
         estimate = Estimate(value, size_for(value, variance, samples), units=samples)
     return _interval(estimate, np.nan_to_num(curves.bias) @ curve_weights, level)
-
-
-def _sample_count(sampling: Sampling) -> float:
-    return float(sampling.scores.total) / sampling.typical_weight
 
 
 def _most_variance(sampling: Sampling, variances: Values) -> Values:

@@ -48,9 +48,8 @@ def interval(sampling: Sampling, level: float) -> Interval[float]:
 
     errors = np.sqrt(variances)
     by_chance = math.sqrt(2 / math.pi) * errors[abs(gaps) < _CLEAR_GAP * errors].sum()
-    one_sample = sampling.typical_weight / float(sampling.scores.total)
     below = reach * math.sqrt(variance)
-    above = math.hypot(below, reach**2 * one_sample)
+    above = math.hypot(below, reach**2 / sampling.sample_count)
     return Interval(max(error - by_chance - below, 0.0), min(error + above, 1.0))
 
 

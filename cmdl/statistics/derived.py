@@ -65,7 +65,7 @@ def per_input(rate: Rate, position: int | None) -> Score:
 
     def formula(totals: Totals) -> Values:
         values = input_means(totals.result, rate, position)
-        return divide(np.nansum(values), np.count_nonzero(~np.isnan(values)))
+        return divide(np.nansum(values), float(np.count_nonzero(~np.isnan(values))))
 
     score = _from_rate(rate, f"per_input_{rate.name}", _HOW_AVERAGED["per_input"], formula)
     return replace(score, needs="per_input", average="per_input", position=position)

@@ -147,7 +147,8 @@ def _summarise(
     weights = np.bincount(matrix.coordinates[0], matrix.values, units.count)
     spread = Spread.of(moves, weights / weights.sum())
     if units.are_samples:
-        return Jackknife(Estimate(value, size_for(value, variance, samples), spread.freedom), bias)
+        size = size_for(value, variance, samples)
+        return Jackknife(Estimate(value, size, spread.freedom, units=sampling.sample_count), bias)
     size = size_for(value, variance, min(samples, float(spread.units)))
     return Jackknife(Estimate(value, size, spread.freedom, units=spread.few_units(units)), bias)
 

@@ -49,7 +49,7 @@ def find_score(spec: Spec, name: str) -> Score:
         score = derived.worst(_unsliced_score(spec, sliced[1]), columns)
     else:
         score = _unsliced_score(spec, name)
-    return replace(score, name=name, log_key=_log_key(name))
+    return replace(score, name=name, log_key=_log_key(name, score))
 
 
 def find_rate(spec: Spec, name: str) -> Rate:
@@ -154,9 +154,13 @@ def _unknown(spec: Spec, name: str, kind: str, known: list[str]) -> CmdlError:
     return CmdlError(f"There is no {kind} {name!r} here. Try {choices}.")
 
 
-def _log_key(name: str) -> str:
+def _log_key(name: str, score: Score) -> str:
     """Brackets become underscores. If anything else must go, a checksum keeps keys apart."""
-    plain = re.sub(r"\[|, ?", "_", name).replace("]", "")
+    plain = name
+    if score.slices:
+        plain = plain[: plain.rindex("[")]
+    plain = re.sub(r"\[(.*)\]$", r"_\1", plain, flags=re.DOTALL)
+    plain = "_".join([plain, *score.slices])
     safe = re.sub(r"[^A-Za-z0-9_.-]|\.(?!\d)", "_", plain)[:_LONGEST_LOG_KEY]
     if safe == plain:
         return safe

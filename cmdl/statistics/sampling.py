@@ -72,6 +72,11 @@ class Sampling:
         """A sum of weights over this is Kish's effective number of samples."""
         return float(self.squared.total / self.scores.total)
 
+    @property
+    def sample_count(self) -> float:
+        """With weights, Kish's effective number."""
+        return float(self.scores.total) / self.typical_weight
+
     def why_no_interval(self, tables: Sequence[str] = ("matrix",)) -> str | None:
         """Why nothing can be inferred from these tables, if that is so."""
         result = self.result

@@ -14,7 +14,7 @@ class Scores(Totals):
 
     def value(self, score: str | Score) -> Values:
         """A result without samples has NaN for every score."""
-        if isinstance(score, str):
+        if not isinstance(score, Score):
             score = find_score(self.spec, score)
         value = score.formula(self)
         if score.zero_if_undefined:

@@ -1,5 +1,6 @@
 """Tables by slice, input or unit as stacks, which every score can be worked out for at once."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -33,8 +34,8 @@ def stacked(table: Table, rows: slice) -> Table:
 def for_each(spec: Spec, tables: Tables, measure: Callable[[Tables], Values]) -> Values:
     """What `measure` gives for each entry of the tables' first axis."""
     count = tables["matrix"].shape[0]
-    cells = sum(min(np.prod(table.shape[1:]), table.cell_count) for table in tables.values())
-    stacks: Sequence[slice] = list(rounds(count, int(cells) + 4 * spec.size)) or [slice(0, 0)]
+    cells = sum(min(math.prod(table.shape[1:]), table.cell_count) for table in tables.values())
+    stacks = list(rounds(count, cells + 4 * spec.size)) or [slice(0, 0)]
     parts = [measure({name: stacked(tables[name], rows) for name in tables}) for rows in stacks]
     return np.concatenate(parts)
 

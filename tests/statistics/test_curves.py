@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import expit, softmax
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
@@ -146,3 +147,78 @@ def test_a_curve_reaches_its_end_when_scores_are_zero():
 def test_a_threshold_for_the_first_class():
     curves = curves_of(PLAIN[0], PROBABILITIES)
     assert curves.at(curves.best_threshold(min_recall=0.99, of=0)).recall[0] >= 0.99
+
+
+def test_a_floor_of_0_is_a_floor():
+    curves = curves_of(PLAIN[0], PROBABILITIES)
+    assert curves.best_threshold(min_recall=0) == curves.best_threshold("precision")
+    assert curves.best_threshold(min_precision=0) == curves.best_threshold("recall")
+    assert curves.best_threshold(min_recall=0) != curves.best_threshold()
+
+
+def test_a_floor_on_specificity_gives_the_best_recall():
+    truth, scores = PLAIN[0], PROBABILITIES.round(3)
+    curves = curves_of(truth, scores)
+    false_positives, recalls, _ = metrics.roc_curve(truth, scores, drop_intermediate=False)
+    cm = curves.at(curves.best_threshold(min_specificity=0.95))
+    assert cm.score("specificity") >= 0.95
+    assert cm.score("recall") == recalls[false_positives <= 0.05].max()
+
+
+@pytest.mark.parametrize("rate", ["recall", "specificity"])
+def test_a_confident_floor_is_the_binomial_order_statistic(rate):
+    curves = curves_of(PLAIN[0], PROBABILITIES)
+    cm = curves.at(curves.best_threshold(**{f"min_{rate}": 0.95}, confidence=0.9))
+    row = int(rate == "recall")
+    hits, trials = cm.tp[row], cm.support[row]
+    assert stats.binom.sf(hits - 1, trials, 0.95) <= 0.1 < stats.binom.sf(hits - 4, trials, 0.95)
+
+
+def test_a_confident_floor_on_precision_is_stricter():
+    curves = curves_of(PLAIN[0], PROBABILITIES)
+    for prevalence in None, 0.5:
+        goal = {"min_precision": 0.85, "prevalence": prevalence}
+        assert curves.best_threshold(**goal, confidence=0.95) > curves.best_threshold(**goal)
+
+
+def test_95_percent_recall_with_95_percent_confidence_takes_59_positives():
+    def threshold(positives):
+        truth = np.arange(200) < positives
+        curves = curves_of(truth, np.linspace(0.99, 0.01, 200))
+        return curves.best_threshold(min_recall=0.95, confidence=0.95)
+
+    assert 0.69 < threshold(59) < 0.71
+    with pytest.raises(cmdl.CmdlError, match="at least 59 positives"):
+        threshold(58)
+
+
+@pytest.mark.parametrize(
+    ("goal", "message"),
+    [
+        ({"min_recall": 95}, "share from 0 to 1"),
+        ({"min_specificity": np.nan}, "share from 0 to 1"),
+        ({"confidence": 0.9}, "how surely a floor holds"),
+        ({"confidence": 95, "min_recall": 0.9}, "between 0 and 1"),
+        ({"score": "f1", "costs": np.eye(2)}, "not by both"),
+    ],
+)
+def test_a_goal_that_makes_no_sense_is_refused(goal, message):
+    with pytest.raises(cmdl.CmdlError, match=message):
+        curves_of(PLAIN[0], PROBABILITIES).best_threshold(**goal)
+
+
+def test_weighted_areas_equal_scikit_learns():
+    weights = np.random.default_rng(1).lognormal(size=len(PROBABILITIES))
+    curves = cmdl.Curves(2, from_logits=False)
+    curves.update(PLAIN[0], PROBABILITIES, weights)
+    for name in "roc_auc", "average_precision":
+        oracle_score = getattr(metrics, f"{name}_score")
+        expected = oracle_score(PLAIN[0], PROBABILITIES, sample_weight=weights)
+        assert curves.score(name) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_nan_score_ranks_at_the_wrong_end():
+    with pytest.warns(cmdl.CmdlWarning):
+        curves = curves_of([0, 0, 1, 1], [0.1, np.nan, np.nan, 0.9])
+        assert curves.roc_auc.tolist() == [0.25, 0.25]
+    assert curves.at(0.5).unanswered.tolist() == [1, 1]

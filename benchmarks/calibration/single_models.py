@@ -1,0 +1,5 @@
+"""The rows about one model: its intervals, its findings and its thresholds."""
+
+from benchmarks.calibration import coverage, findings
+
+ROWS = [*coverage.ROWS, *findings.ROWS]
