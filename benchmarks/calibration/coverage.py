@@ -50,7 +50,9 @@ def independent(case, model, samples, names, quick=(), may_decline=False, **opti
         labels = model.sample(rng, samples)
         return cmdl.ConfusionMatrix.from_predictions(*labels, model.size, **options)
 
-    return rows_of(model, f"{samples:,} samples, {case}", names, count, quick, may_decline, **options)
+    return rows_of(
+        model, f"{samples:,} samples, {case}", names, count, quick, may_decline, **options
+    )
 
 
 def patients(case, model, sizes, correlation, names, quick=(), by="clusters", **design):
@@ -141,6 +143,8 @@ def ranked(ranker, samples, names, each=1, **options):
     case = f"{samples:,} samples, {ranker.classes} {'labels' if ranker.multilabel else 'classes'}"
     if each > 1:
         case += f", {each} to a patient"
+    if options.get("keep_predictions"):
+        case += ", kept"
     count = partial(ranker.count, count=samples, each=each, **options)
     return rows_of(ranker, case, names, count, **options)
 
@@ -178,9 +182,13 @@ ROWS = [
     *independent("1% errors", Classifier.even(2, 0.99), 150, "f1 balanced_accuracy mcc", ["mcc"]),
     *independent("3% positives", RARE, 300, "f1 macro_f1 balanced_accuracy kappa mcc"),
     *independent("3% positives", RARE, 300, "cost", ["cost"], **MISSES_COST_50),
-    *independent("5 classes", FIVE, 300, "macro_f1 quadratic_kappa baseline_accuracy", ["macro_f1"]),
+    *independent(
+        "5 classes", FIVE, 300, "macro_f1 quadratic_kappa baseline_accuracy", ["macro_f1"]
+    ),
     *independent("100 classes", Classifier.even(100, 0.7), 2000, "macro_f1 macro_precision mcc"),
-    *independent("200 classes", Classifier.even(200, 0.7), 1000, "macro_f1", may_decline=True),
+    *independent("250 classes", Classifier.even(250, 0.7), 1000, "macro_f1"),
+    *independent("250 classes", Classifier.even(250, 0.7), 1200, "weighted_precision"),
+    *independent("15 classes", Classifier.even(15, 0.7), 30, "macro_f1 weighted_precision"),
     *independent("500 classes", Classifier.even(500, 0.7), 1000, "macro_f1", may_decline=True),
     *independent(
         "40 classes with a long tail",
@@ -208,6 +216,10 @@ ROWS = [
         alike(20, 50),
         0.4,
         "accuracy mcc",
+    ),
+    *patients("12 patients of 200, 1% errors", Classifier.even(2, 0.99), alike(12, 200), 0.2, "f1"),
+    *patients(
+        "60 patients of 30, 2% errors", Classifier.even(5, 0.98), alike(60, 30), 0.5, "accuracy"
     ),
     *patients(
         "40 patients of 20, each of one class",
@@ -242,6 +254,8 @@ ROWS = [
     area("average_precision", Scorer(0.8), 20, 1000),
     area("average_precision", Scorer(0.85), 15, 25, each=20),
     *ranked(Ranker(10, 2), 300, "macro_roc_auc micro_roc_auc macro_average_precision", curves=True),
+    *ranked(Ranker(40, 3), 600, "macro_average_precision", curves=True),
+    *ranked(Ranker(6, 2), 250, "macro_roc_auc", curves=True, keep_predictions=True),
     *ranked(Ranker(5, 2), 600, "macro_roc_auc weighted_average_precision", each=20, curves=True),
     *ranked(Ranker(8, 2, True), 200, "macro_roc_auc macro_average_precision", curves=True),
     calibration(1000, 1, quick=True),

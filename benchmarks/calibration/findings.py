@@ -1,12 +1,12 @@
 """Does a report claim only what is so, and does a threshold's floor hold on new data?"""
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 import cmdl
-from benchmarks.calibration.populations import Classifier, Scorer, Segmenter, Tagger
+from benchmarks.calibration.populations import Classifier, Scorer, Tagger
 from benchmarks.calibration.rows import Kind, Row
-from cmdl.statistics import claims, subgroups
+from cmdl.statistics import claims
 
 FALSE = Kind.FALSE_CLAIMS
 
@@ -39,15 +39,15 @@ def as_good_as_no_labels(rng):
     return beats_baseline(cmdl.MultilabelConfusionMatrix.from_predictions(*labels))
 
 
-def weakest(rng, supports, recalls):
+def with_recalls(rng, supports, recalls):
     labels = np.repeat(np.arange(len(supports)), supports)
     predicted = Classifier(np.ones(len(supports)), np.array(recalls)).predict(rng, labels)
-    return claims.weakest_class(counted(len(supports), labels, predicted).result)
+    return counted(len(supports), labels, predicted)
 
 
 def calls_an_equal_class_weakest(supports, recall):
     def trial(rng):
-        found = weakest(rng, supports, [recall] * len(supports))
+        found = claims.weakest_class(with_recalls(rng, supports, [recall] * len(supports)).result)
         return found is not None and found.is_clear
 
     return trial
@@ -59,73 +59,20 @@ def weakest_among_patients(rng):
     return claims.weakest_class(counted(4, truth, predicted, clusters=patient).result).is_clear
 
 
+def one_weak_class(rng):
+    return with_recalls(rng, [200] * 5 + [3] * 15, [0.73] + [0.85] * 19)
+
+
 def names_the_weakest(rng):
-    found = weakest(rng, [200] * 5 + [3] * 15, [0.6] + [0.85] * 19)
+    found = claims.weakest_class(one_weak_class(rng).result)
     return found.position == 0 and found.is_clear
 
 
-def worse(cm):
-    """The values of the slices that have a finding."""
-    scored = subgroups.score_slices(cm.result, ["site"], ["accuracy"])
-    return {scored.values[finding.position] for finding in scored.findings}
-
-
-def many_slices(rng, drop=0.0):
-    """The sites see different mixes of easy and hard classes. Only the first can be worse."""
-    model = Classifier(np.ones(4), np.array([0.97, 0.9, 0.8, 0.6]))
-    sizes = np.append(200, np.ceil(rng.lognormal(2.8, 1, 590)).astype(int))
-    site = np.repeat(np.arange(591), sizes)
-    mixes = rng.dirichlet(np.ones(4), 591).cumsum(1)
-    labels = (rng.random((len(site), 1)) > mixes[site, :3]).sum(1)
-    predicted = model.predict(rng, labels, model.recalls[labels] - drop * (site == 0))
-    return worse(counted(4, labels, predicted, slices={"site": site}))
-
-
-def two_classes(rng, drop=0.0, weighted=False):
-    site = rng.integers(6, size=3000)
-    labels = (rng.random(3000) < 0.05 + 0.04 * (5 - site)).astype(int)
-    model = Classifier.binary(0.1, 0.85, 0.9)
-    chance = model.recalls[labels] - drop * labels * (site == 0)
-    weights = rng.lognormal(0, 1, 3000) if weighted else None
-    predicted = model.predict(rng, labels, chance)
-    return worse(counted(2, labels, predicted, sample_weight=weights, slices={"site": site}))
-
-
-def patients_by_site(patients, sites, accuracy, correlation, drop=0.0):
-    def trial(rng):
-        model = Classifier.even(3, accuracy)
-        sizes = rng.integers(5, 40, patients)
-        truth, predicted, patient = model.patients(rng, sizes, correlation)
-        shares = np.arange(sites, 0, -1) ** 2.0
-        site = rng.choice(sites, patients, p=shares / shares.sum())[patient]
-        spoiled = (site == 0) & (rng.random(len(site)) < drop)
-        predicted[spoiled] = (truth[spoiled] + 1) % 3
-        found = worse(counted(3, truth, predicted, clusters=patient, slices={"site": site}))
-        return 0 in found if drop else bool(found)
-
-    return trial
-
-
-def slices_within_patients(rng, drop=0.0):
-    """Each patient is seen at every site, so how hard a patient is cancels out."""
-    truth, predicted, patient = Classifier.even(3, 0.8).patients(rng, np.full(40, 40), 0.3)
-    site = rng.integers(4, size=len(truth))
-    spoiled = (site == 0) & (rng.random(len(site)) < drop)
-    predicted[spoiled] = (truth[spoiled] + 1) % 3
-    return worse(counted(3, truth, predicted, clusters=patient, slices={"site": site}))
-
-
-def multilabel_slices(rng):
-    cm = cmdl.MultilabelConfusionMatrix(20)
-    cm.update(*Tagger(20, 0.5).sample(rng, 600), slices={"site": rng.integers(10, size=600)})
-    return bool(worse(cm))
-
-
-def image_slices(rng):
-    truth, predicted = Segmenter(0.05).masks(rng, 80)
-    cm = cmdl.ConfusionMatrix(3, per_input=True)
-    cm.update(truth, predicted, slices={"site": rng.integers(5, size=80)})
-    return bool(worse(cm))
+def fisher_finds_the_weakest(rng):
+    """It is told which class to test, and corrects for the number of classes."""
+    cm = one_weak_class(rng)
+    table = [[cm.tp[0], cm.fn[0]], [cm.tp[1:].sum(), cm.fn[1:].sum()]]
+    return stats.fisher_exact(table, "less").pvalue < 0.05 / 20
 
 
 def floor_fails(positives, negatives, each=1, **floors):
@@ -165,28 +112,15 @@ ROWS = [
     Row(FALSE, "Weakest class: 2 equal classes", calls_an_equal_class_weakest([100, 100], 0.85)),
     Row(FALSE, "Weakest class: 300 equal classes", calls_an_equal_class_weakest([5] * 300, 0.97)),
     Row(FALSE, "Weakest class: 4 equal classes, 60 patients", weakest_among_patients),
-    Row(FALSE, "Worse slice: 591 slices with other class mixes", lambda r: bool(many_slices(r))),
-    Row(FALSE, "Worse slice: 2 classes, 6 prevalences", lambda r: bool(two_classes(r)), quick=True),
-    Row(FALSE, "Worse slice: log-normal weights", lambda r: bool(two_classes(r, weighted=True))),
-    Row(FALSE, "Worse slice: 60 patients, 6 sites", patients_by_site(60, 6, 0.8, 0.2), quick=True),
-    Row(FALSE, "Worse slice: 100 patients, 20 sites, 95% right", patients_by_site(100, 20, 0.95, 0.4)),
-    Row(FALSE, "Worse slice: 1,500 patients, 30 sites", patients_by_site(1500, 30, 0.9, 0.3)),
-    Row(FALSE, "Worse slice: each patient at all sites", lambda r: bool(slices_within_patients(r))),
-    Row(FALSE, "Worse slice: 20 correlated labels, 10 sites", multilabel_slices),
-    Row(FALSE, "Worse slice: 80 images, 5 sites", image_slices),
     floor_fails(100, 400, min_recall=0.95),
     floor_fails(100, 400, min_specificity=0.95),
     floor_fails(100, 400, min_precision=0.7),
     floor_fails(200, 400, min_recall=0.8, min_specificity=0.8),
     floor_fails(40, 40, each=10, min_recall=0.85),
-    Row(Kind.POWER, "Weakest class: 0.60 among 0.85, beside 15 tiny ones", names_the_weakest, 0.95),
-    Row(Kind.POWER, "Worse slice: 16 points, 1 of 591", lambda r: 0 in many_slices(r, 0.16), 0.85),
-    Row(Kind.POWER, "Worse slice: recall, by 20 points", lambda r: 0 in two_classes(r, 0.2), 0.85),
-    Row(Kind.POWER, "Worse slice: 16 points, 60 patients", patients_by_site(60, 4, 0.8, 0.1, 0.2), 0.85),
     Row(
         Kind.POWER,
-        "Worse slice: 8 points, each patient at all sites",
-        lambda rng: 0 in slices_within_patients(rng, 0.1),
-        0.85,
+        "Weakest class: 0.73 among 0.85, beside 15 tiny classes, against Fisher's exact test",
+        names_the_weakest,
+        reference=fisher_finds_the_weakest,
     ),
 ]

@@ -86,7 +86,7 @@ class Scored(Measured):
         Returns:
             One value for each class, which is NaN if it is neither present nor predicted.
         """
-        return f_beta(beta).per_class(self._scores)
+        return f_beta(beta).per_class(self._scores).copy()
 
     def cost(self, costs: ArrayLike) -> float:
         """The mean cost per sample. An unanswered one costs the most that its class can.

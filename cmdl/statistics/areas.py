@@ -16,6 +16,9 @@ from cmdl.statistics.rates import Rate
 from cmdl.statistics.sampling import Sampling
 from cmdl.tables.arrays import Values, divide
 
+# Only a curve's top negatives move its precision, and a sample's probabilities sum to 1.
+_CLASSES_NEAR_THE_TOP = 4
+
 
 class Influence(NamedTuple):
     """How an area depends on its samples.
@@ -153,7 +156,7 @@ def of_average(sampling: Sampling, score: Score, level: float) -> Interval[Value
     else:
         curves = _measure(sampling, score.rate, counted.histograms.steps)
         by_support = score.average == "weighted"
-        weights = score.rate.class_weights(counted, curves.areas, by_support=by_support)
+        weights = score.rate.class_weights(counted, by_support=by_support)
         curve_weights = weights
     value = counted.value(score)
     classes, truth, _ = counted.histograms.by_class.coordinates
@@ -163,18 +166,19 @@ def of_average(sampling: Sampling, score: Score, level: float) -> Interval[Value
         influence += truth * excess[classes] / counted.outcomes.positives[weights > 0].sum()
 
     samples = min(float(curves.rarer[curve_weights > 0].sum()), sampling.sample_count)
+    sampling = sampling.over_inputs()
     units = sampling.units
     if units is not None and units.has(["curves"]):
         moves, positives = _by_unit(sampling, influence)
         spread = _spread(moves.sum(1), positives @ (weights > 0))
         estimate = proportions.with_spread(value, spread, units)
     else:
-        variance = _most_variance(sampling, _variances(sampling, influence))
+        variance = _most_variance(sampling, score.rate, _variances(sampling, influence))
         estimate = Estimate(value, size_for(value, variance, samples), units=samples)
     return _interval(estimate, np.nan_to_num(curves.bias) @ curve_weights, level)
 
 
-def _most_variance(sampling: Sampling, variances: Values) -> Values:
+def _most_variance(sampling: Sampling, rate: Rate, variances: Values) -> Values:
     """A sample is in every class's curve, and histograms cannot tell how its scores go together.
 
     So they are taken to go together fully. Only the positives of different classes are known to be
@@ -183,6 +187,8 @@ def _most_variance(sampling: Sampling, variances: Values) -> Values:
     of_negatives, of_positives = variances.T
     variance: Values = np.sqrt(of_negatives + of_positives).sum() ** 2
     if sampling.result.spec.task.is_square:
-        deviation = np.sqrt(of_positives.sum()) + np.sqrt(of_negatives).sum()
-        variance = np.minimum(variance, deviation**2)
+        together = np.sqrt(of_negatives).sum()
+        if rate.area is histograms.average_precision:
+            together = min(together, np.sqrt(_CLASSES_NEAR_THE_TOP * of_negatives.sum()))
+        variance = np.minimum(variance, (np.sqrt(of_positives.sum()) + together) ** 2)
     return variance

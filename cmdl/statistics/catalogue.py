@@ -1,8 +1,11 @@
 """What a score is, and the scores of a whole matrix. To add one, add it to `WHOLE_SCORES`."""
 
 import math
+import re
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -15,6 +18,7 @@ from cmdl.tables.tasks import ENTITIES, MULTILABEL, SINGLE_LABEL, TASKS, Task
 
 Average: TypeAlias = Literal["macro", "weighted", "micro", "per_input"]
 
+_LONGEST_LOG_KEY = 100
 _SQUARE = (SINGLE_LABEL, ENTITIES)
 
 
@@ -38,7 +42,6 @@ class Score:
         highest_of: The rate whose highest value among the classes it is, if it is.
         inner: For the worst slice's score, the score that each slice gets.
         slices: For the worst slice's score, the slice columns.
-        log_key: The name under which it is logged, which is safe in every tracker.
     """
 
     name: str
@@ -56,7 +59,22 @@ class Score:
     highest_of: Rate | None = None
     inner: "Score | None" = None
     slices: tuple[str, ...] = ()
-    log_key: str = ""
+
+    @cached_property
+    def log_key(self) -> str:
+        """The name under which it is logged, which is safe in trackers and file names.
+
+        Brackets become underscores. If anything else must go, a checksum keeps keys apart.
+        """
+        plain = self.name
+        if self.slices:
+            plain = plain[: plain.rindex("[")]
+        plain = re.sub(r"\[(.*)\]$", r"_\1", plain, flags=re.DOTALL)
+        plain = "_".join([plain, *self.slices])
+        safe = re.sub(r"[^A-Za-z0-9_.-]|\.(?!\d)", "_", plain)[:_LONGEST_LOG_KEY]
+        if safe == plain:
+            return safe
+        return f"{safe}_{zlib.crc32(self.name.encode(errors='surrogatepass')):08x}"
 
     @property
     def tables(self) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from cmdl.statistics.estimates import Estimate, Interval, wilson
 from cmdl.statistics.rates import Fraction, Rate
 from cmdl.statistics.registry import find_rate
 from cmdl.statistics.sampling import Sampling
+from cmdl.statistics.scores import Scores
 from cmdl.statistics.totals import Totals
 from cmdl.tables.arrays import Indices, Values, divide
 from cmdl.tables.result import Result
@@ -68,11 +69,11 @@ def chance_of_at_least(hits: Values, trials: Values, share: Values | float) -> V
     return np.where(hits > 0, tail, 1.0)
 
 
-def against_baseline(result: Result) -> Baseline | None:
+def against_baseline(counted: Result | Scores) -> Baseline | None:
     """McNemar's exact test, one-sided. Entities and empty results have no baseline."""
-    sampling = Sampling(result)
+    sampling = Sampling(counted)
     scores = sampling.scores
-    if result.spec.task is ENTITIES or not scores.total:
+    if scores.spec.task is ENTITIES or not scores.total:
         return None
     whole = scores.outcomes
     commonest = int(whole.positives.argmax())
@@ -88,7 +89,7 @@ def against_baseline(result: Result) -> Baseline | None:
         return wins, wins + np.where(is_usually_yes, outcomes.fn, outcomes.fp).sum(-1)
 
     name, position, wins = "hamming_loss", None, against_usual_answers
-    if result.spec.task.is_square:
+    if scores.spec.task.is_square:
         name, position, wins = "accuracy", commonest, against_commonest_class
     value, baseline = float(scores.value(name)), float(scores.value(f"baseline_{name}"))
     if reason := sampling.why_no_interval():
@@ -100,21 +101,21 @@ def against_baseline(result: Result) -> Baseline | None:
     return Baseline(name, value, baseline, position, p_value, p_value < ALPHA, None)
 
 
-def weakness_order(result: Result, rate: str = "recall") -> Indices:
+def weakness_order(counted: Result | Scores, rate: str = "recall") -> Indices:
     """Every class's position, the most surely weak first. Those without such a rate come last."""
-    sampling = Sampling(result)
-    quality = _quality(sampling, find_rate(result.spec, rate))
+    sampling = Sampling(counted)
+    quality = _quality(sampling, find_rate(sampling.result.spec, rate))
     return np.lexsort((quality.value, _best_plausible(sampling, quality)))
 
 
-def weakest_class(result: Result, rate: str = "recall") -> Weakest | None:
+def weakest_class(counted: Result | Scores, rate: str = "recall") -> Weakest | None:
     """None if fewer than two classes have samples, or none of them has a mistake.
 
     A class with three samples often has the lowest rate by chance. So the classes are ranked by
     the best rate that each could plausibly have.
     """
-    sampling = Sampling(result)
-    found = find_rate(result.spec, rate)
+    sampling = Sampling(counted)
+    found = find_rate(sampling.result.spec, rate)
     quality = _quality(sampling, found)
     best_plausible = _best_plausible(sampling, quality)
     candidates = np.flatnonzero(np.isfinite(best_plausible))

@@ -1,7 +1,6 @@
 """The scores that are made from a rate or from another score."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +16,7 @@ from cmdl.tables.result import Result
 from cmdl.tables.table import Tables
 
 _HOW_AVERAGED = {
+    None: "Of one class.",
     "macro": "The mean over the classes.",
     "weighted": "The mean over the classes, weighted by their support.",
     "micro": "Of the classes' summed counts.",
@@ -24,16 +24,25 @@ _HOW_AVERAGED = {
 }
 
 
-def _from_rate(rate: Rate, name: str, note: str, formula: Callable[[Totals], Values]) -> Score:
+def _from_rate(
+    rate: Rate,
+    formula: Callable[[Totals], Values],
+    average: Average | None = None,
+    position: int | None = None,
+    proportion: Callable[[Totals], Fraction] | None = None,
+) -> Score:
     return Score(
-        name,
-        f"{rate.description} {note}",
+        rate.name if average is None else f"{average}_{rate.name}",
+        f"{rate.description} {_HOW_AVERAGED[average]}",
         formula,
         rate.bounds,
         rate.higher_is_better,
-        rate.needs,
+        needs="per_input" if average == "per_input" else rate.needs,
+        proportion=proportion,
         zero_if_undefined=rate.area is None and rate.ratio_of is None,
         rate=rate,
+        average=average,
+        position=position,
     )
 
 
@@ -47,17 +56,14 @@ def of_class(rate: Rate, position: int) -> Score:
         hits, trials = rate.sides(totals)
         return hits[..., position], trials[..., position]
 
-    score = _from_rate(rate, rate.name, "Of one class.", formula)
-    return replace(score, position=position, proportion=proportion if rate.is_proportion else None)
+    return _from_rate(rate, formula, None, position, proportion if rate.is_proportion else None)
 
 
 def averaged(rate: Rate, average: Average) -> Score:
     """A rate's macro, weighted or micro average."""
-    formula: Callable[[Totals], Values] = rate.pooled
-    if average != "micro":
-        formula = partial(rate.average, by_support=average == "weighted")
-    score = _from_rate(rate, f"{average}_{rate.name}", _HOW_AVERAGED[average], formula)
-    return replace(score, average=average)
+    if average == "micro":
+        return _from_rate(rate, rate.pooled, average)
+    return _from_rate(rate, partial(rate.average, by_support=average == "weighted"), average)
 
 
 def per_input(rate: Rate, position: int | None) -> Score:
@@ -67,8 +73,7 @@ def per_input(rate: Rate, position: int | None) -> Score:
         values = input_means(totals.result, rate, position)
         return divide(np.nansum(values), float(np.count_nonzero(~np.isnan(values))))
 
-    score = _from_rate(rate, f"per_input_{rate.name}", _HOW_AVERAGED["per_input"], formula)
-    return replace(score, needs="per_input", average="per_input", position=position)
+    return _from_rate(rate, formula, "per_input", position)
 
 
 def for_each_input(result: Result, measure: Callable[[Totals], Values]) -> Values:

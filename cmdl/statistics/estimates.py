@@ -20,6 +20,8 @@ _MOST_FREEDOM = 1000  # from here on, t is as good as normal
 _NO_VARIANCE = 1e-26  # what rounding leaves of zero
 _FULL_BUCKETS = 0.9  # once this share is filled, the buckets no longer tell the number of units
 _FARTHEST_UNIT = 10  # standard deviations
+_LEAST_CORRELATION = 0.2
+_LEAST_DEVIATION = 0.04
 
 
 class Interval(NamedTuple, Generic[End]):
@@ -58,6 +60,8 @@ class Estimate:
 
     def size_at(self, level: float) -> Values:
         """The size, shrunk so that the normal quantile does the work of Student's t."""
+        if self.freedom is math.inf:  # the samples are independent
+            return np.asarray(self.size)
         freedom = np.clip(np.nan_to_num(self.freedom), 1, _MOST_FREEDOM).astype(np.int64)
         shrunk = self.size * _normal_over_t(level)[freedom] ** 2
         size: Values = np.minimum(np.fmax(shrunk, self.least_size), self.most_size)
@@ -65,7 +69,7 @@ class Estimate:
 
     def interval(self, level: float, *, higher_is_better: bool = True) -> Interval[Values]:
         low, high = wilson(self.value, self.size_at(level), level)
-        if np.isinf(self.units).all():
+        if self.units is math.inf:
             return Interval(low, high)
         below, above = self._room_for_unseen_units(level, higher_is_better)
         return Interval(np.fmin(low, self.value - below), np.fmax(high, self.value + above))
@@ -75,9 +79,12 @@ class Estimate:
 
         The variance cannot tell of those, and they are usually failures.
         """
-        units = np.clip(self.units, 1, 1e300)
+        units = np.clip(self.units, 1, 1e30)
         unseen = 1 - (1 - level) ** (1 / units)
-        deviation = np.sqrt(divide(self.value * (1 - self.value), self.size) * units)
+        most_variance = self.value * (1 - self.value)
+        # Units that were seen to be alike may still have missed the few that hold most errors.
+        least_variance = np.minimum(_LEAST_CORRELATION * most_variance, _LEAST_DEVIATION**2)
+        deviation = np.sqrt(np.fmax(divide(most_variance, self.size) * units, least_variance))
         reach = np.where(deviation > 0, deviation, 1) * self.farthest
         quality = self.value if higher_is_better else 1 - self.value
         worse = unseen * np.fmin(quality, reach)

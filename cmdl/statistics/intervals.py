@@ -16,7 +16,6 @@ from cmdl.statistics.rates import Rate
 from cmdl.statistics.registry import find_rate, find_score
 from cmdl.statistics.sampling import FEWEST_UNITS, RESAMPLES, Sampling
 from cmdl.statistics.slicing import Slicing
-from cmdl.statistics.units import Units
 from cmdl.tables.arrays import Values, divide
 from cmdl.tables.result import Result
 
@@ -106,7 +105,7 @@ def _why_not(sampling: Sampling, score: Score) -> str | None:
         return "a mean of ratios without an upper bound rests on its largest few"
     if is_of_inputs and len(result.inputs or ()) < FEWEST_UNITS:
         return f"it takes {FEWEST_UNITS} inputs to show how much they differ"
-    return None
+    return rare_outcomes.why_too_sparse(sampling, score)
 
 
 def _intervals(
@@ -227,7 +226,7 @@ def _of_averaged_ratio(sampling: Sampling, score: Score, level: float) -> Interv
         above, below = _intervals(sampling, parts, level).values()
         return Interval(above.low / below.high, above.high / below.low if below.low else math.inf)
     ratios = rate.per_class(sampling.scores)
-    weights = rate.class_weights(sampling.scores, ratios, by_support=score.average == "weighted")
+    weights = rate.class_weights(sampling.scores, by_support=score.average == "weighted")
     counted = weights > 0
     lows, highs = (ends[counted] for ends in _of_rate(sampling, rate, level))
     lows = np.where(np.isnan(ratios[counted]), 0, lows)
@@ -239,8 +238,8 @@ def _of_mean_over_inputs(sampling: Sampling, score: Score, level: float) -> Inte
     """An input can fail outright, however alike those that were seen are."""
     assert score.rate is not None
     values = derived.input_means(sampling.result, score.rate, score.position)
-    own = np.arange(len(values))
-    units = sampling.all_units or Units(sampling.result, "inputs", own, len(own))
+    units = sampling.over_inputs().all_units
+    assert units is not None
     sums = np.bincount(units.owners, np.nan_to_num(values), units.count)
     counts = np.bincount(units.owners, ~np.isnan(values), units.count)
     whole = sums.sum(), counts.sum()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmdl.statistics import stacks
+from cmdl.statistics import rare_outcomes, stacks
 from cmdl.statistics.catalogue import Score
 from cmdl.statistics.estimates import Estimate, Interval, Spread, size_for
 from cmdl.statistics.sampling import Sampling
@@ -17,6 +17,7 @@ from cmdl.tables.result import Result
 from cmdl.tables.table import Table, Tables
 
 _ROUNDING = 1e-15
+_FEW_SPARSE_CLASSES = 0.005  # as a share
 
 
 class Jackknife(NamedTuple):
@@ -112,19 +113,8 @@ def _without_each(sampling: Sampling, parts: Tables) -> Iterator[Scores]:
     result = sampling.result
     count = next(iter(parts.values())).shape[0]
     for rows in sampling.rounds(count):
-        rest = {name: _less(result.tables[name], part, rows) for name, part in parts.items()}
+        rest = {name: stacks.less(result.tables[name], parts[name], rows) for name in parts}
         yield Scores(Result(result.spec, {**result.tables, **rest}))
-
-
-def _less(whole: Table, parts: Table, rows: slice) -> Table:
-    start, end = parts.coordinates[0].searchsorted([rows.start, rows.stop])
-    cells = parts.where(slice(start, end))
-    columns = stacks.cells_among(whole, cells.coordinates[1:])
-    values = np.tile(whole.values.astype(cells.values.dtype), (rows.stop - rows.start, 1))
-    left = whole.values[columns] - cells.values
-    # Weights that were summed in another order leave a trace of a true zero.
-    values[cells.coordinates[0] - rows.start, columns] = left * (left > 1e-6 * cells.values)
-    return whole.with_values(values)
 
 
 def _summarise(
@@ -134,6 +124,8 @@ def _summarise(
     mean_move = moves @ parts.repeats / count
     variance = (moves - mean_move) ** 2 @ parts.repeats * (count - 1) / count
     bias = (count - 1) * mean_move * (abs(mean_move) > _ROUNDING)
+    if score.average in ("macro", "weighted") and _has_sparse_classes(sampling):
+        bias *= 2  # leaving out shows only a part of their bias
     samples = _samples_behind(sampling, score)
 
     units = sampling.units
@@ -151,6 +143,11 @@ def _summarise(
         return Jackknife(Estimate(value, size, spread.freedom, units=sampling.sample_count), bias)
     size = size_for(value, variance, min(samples, float(spread.units)))
     return Jackknife(Estimate(value, size, spread.freedom, units=spread.few_units(units)), bias)
+
+
+def _has_sparse_classes(sampling: Sampling) -> bool:
+    sparse = rare_outcomes.sparse_classes(sampling)
+    return bool(sparse.sum() > _FEW_SPARSE_CLASSES * sampling.scores.averaged.sum())
 
 
 def _samples_behind(sampling: Sampling, score: Score) -> float:

@@ -10,11 +10,13 @@ from cmdl.statistics.catalogue import Score
 from cmdl.statistics.estimates import Interval, normal_quantile
 from cmdl.statistics.sampling import Sampling
 from cmdl.statistics.scores import Scores
-from cmdl.tables.arrays import Indices, Values
+from cmdl.tables.arrays import Indices, Mask, Values, divide
 from cmdl.tables.result import Result
 from cmdl.tables.table import Table
 
 _RARE_CLASSES = 2
+_MANY_CLASSES = 20
+_MOST_SPARSE_SHARE = {"macro": 0.25, "weighted": 0.03}
 
 
 def of_average(sampling: Sampling, score: Score, by_class: Interval[Values]) -> Interval[float]:
@@ -22,7 +24,7 @@ def of_average(sampling: Sampling, score: Score, by_class: Interval[Values]) -> 
     assert score.rate is not None
     rates = score.rate.per_class(sampling.scores)
     by_support = score.average == "weighted"
-    weights = score.rate.class_weights(sampling.scores, rates, by_support=by_support)
+    weights = score.rate.class_weights(sampling.scores, by_support=by_support)
     # An undefined rate counts as 0, and could be anything.
     below = np.nan_to_num(rates - by_class.low, nan=0)
     above = np.nan_to_num(by_class.high - rates, nan=1)
@@ -30,6 +32,28 @@ def of_average(sampling: Sampling, score: Score, by_class: Interval[Values]) -> 
     low = value - np.max(weights * below, where=weights > 0, initial=0)
     high = value + np.max(weights * above, where=weights > 0, initial=0)
     return Interval(low, high)
+
+
+def sparse_classes(sampling: Sampling) -> Mask:
+    """The averaged classes with fewer than two samples, which suggest more with none at all."""
+    outcomes = sampling.scores.outcomes
+    samples = divide(outcomes.positives**2.0, sampling.squared.outcomes.positives)
+    sparse: Mask = sampling.scores.averaged & ~(samples > 1.000001)
+    return sparse
+
+
+def why_too_sparse(sampling: Sampling, score: Score) -> str | None:
+    """Many such classes bias an average by more than any method here can tell."""
+    if score.rate is None or score.average not in _MOST_SPARSE_SHARE:
+        return None
+    sparse = sparse_classes(sampling)
+    count = np.count_nonzero(sparse)
+    if count < _MANY_CLASSES:
+        return None
+    weights = score.rate.class_weights(sampling.scores, by_support=score.average == "weighted")
+    if weights[sparse].sum() <= _MOST_SPARSE_SHARE[score.average]:
+        return None
+    return f"{count:,} of the classes in this average have fewer than two samples"
 
 
 def of_whole_score(sampling: Sampling, score: Score, level: float) -> Interval[float]:

@@ -80,9 +80,12 @@ class Rate:
 
     def per_class(self, totals: Totals) -> Values:
         """NaN where it is undefined."""
-        if self.area is not None:
-            return self.area(totals.histograms.steps)
-        return divide(*self.sides(totals))
+        known = totals.known_rates
+        if self.name not in known and self.area is not None:
+            known[self.name] = self.area(totals.histograms.steps)
+        elif self.name not in known:
+            known[self.name] = divide(*self.sides(totals))
+        return known[self.name]
 
     def pooled(self, totals: Totals) -> Values:
         """The rate of all averaged classes together."""
@@ -90,32 +93,31 @@ class Rate:
             return self.area(totals.histograms.pooled_steps(totals.foreground))[..., 0]
         return divide(*self.sides(totals, pooled=True))
 
-    def class_weights(self, totals: Totals, per_class: Values, *, by_support: bool) -> Values:
-        """Each class's share in an average. Areas are averaged only where they are defined."""
+    def class_weights(self, totals: Totals, *, by_support: bool) -> Values:
+        """Each class's share in an average."""
+        weights = self._class_counts(totals, by_support=by_support)
+        return divide(weights, weights.sum(-1, keepdims=True))
+
+    def _class_counts(self, totals: Totals, *, by_support: bool) -> Values:
+        """How often each class counts. Areas are averaged only where they are defined."""
         included = totals.averaged
         if self.area is not None:
-            included = included & ~np.isnan(per_class)
-        weights: Values = included
-        if by_support:
-            support = included * (totals.ranked if self.top_k else totals.outcomes.positives)
-            weights = np.where(support.any(-1, keepdims=True), support, included)
-        return divide(weights, weights.sum(-1, keepdims=True))
+            included = included & ~np.isnan(self.per_class(totals))
+        if not by_support:
+            return included
+        support = included * (totals.ranked if self.top_k else totals.outcomes.positives)
+        return np.where(support.any(-1, keepdims=True), support, included)
 
     def average(self, totals: Totals, *, by_support: bool) -> Values:
         """An undefined rate counts as 0."""
-        per_class = self.per_class(totals)
-        weights = self.class_weights(totals, per_class, by_support=by_support)
-        counted = weights > 0
-        if not by_support:  # the plain mean is exact where its terms are
-            return divide((np.fmax(per_class, 0) * counted).sum(-1), counted.sum(-1))
-        average: Values = (np.fmax(per_class, 0) * weights).sum(-1)
-        return np.minimum(average, self.bounds[1])
+        counts = self._class_counts(totals, by_support=by_support)
+        return divide((np.fmax(self.per_class(totals), 0) * counts).sum(-1), counts.sum(-1))
 
 
 def f_beta(beta: float, name: str | None = None) -> Rate:
     weight = beta * beta
     return Rate(
-        name or f"f{beta:g}",
+        name or f"f{beta!r}",
         f"The harmonic mean of precision and recall, with recall weighted {beta:g} to 1.",
         lambda o: ((1 + weight) * o.tp, weight * o.positives + o.tp + o.fp),
         is_proportion=False,

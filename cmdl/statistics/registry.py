@@ -6,7 +6,6 @@ A name is a score of the whole matrix ("mcc"), a rate with an average ("macro_di
 
 import difflib
 import re
-import zlib
 from dataclasses import replace
 from typing import get_args
 
@@ -37,7 +36,7 @@ ALIASES = {
     "exact_match": "accuracy",
 }
 
-_LONGEST_LOG_KEY = 100
+_LONGEST_RATE_NAME = 40
 
 
 def find_score(spec: Spec, name: str) -> Score:
@@ -49,7 +48,9 @@ def find_score(spec: Spec, name: str) -> Score:
         score = derived.worst(_unsliced_score(spec, sliced[1]), columns)
     else:
         score = _unsliced_score(spec, name)
-    return replace(score, name=name, log_key=_log_key(name, score))
+    if score.name == name:
+        return score
+    return replace(score, name=name)
 
 
 def find_rate(spec: Spec, name: str) -> Rate:
@@ -105,7 +106,7 @@ def _rate_and_class(spec: Spec, name: str) -> tuple[Rate | None, int | None]:
         if rate := _rate_named(bracketed[1]):
             return rate, find_class(spec.classes, bracketed[2])
         return None, None
-    for gap in re.finditer("_", name[:_LONGEST_LOG_KEY]):
+    for gap in re.finditer("_", name[:_LONGEST_RATE_NAME]):
         if rate := _rate_named(name[: gap.start()]):
             position = class_positions(spec.classes).get(name[gap.end() :])
             if position is not None:
@@ -149,22 +150,9 @@ def _check_counted(spec: Spec, option: str | None, k: int = 0) -> None:
 def _unknown(spec: Spec, name: str, kind: str, known: list[str]) -> CmdlError:
     if name.startswith("worst_"):
         return CmdlError(f'{name!r} needs a slice column, as in "worst_accuracy[site]".')
-    close = difflib.get_close_matches(name[:_LONGEST_LOG_KEY], known, n=3)
+    close = difflib.get_close_matches(name[: 2 * _LONGEST_RATE_NAME], known, n=3)
     choices = ", ".join(close or known[:3])
     return CmdlError(f"There is no {kind} {name!r} here. Try {choices}.")
-
-
-def _log_key(name: str, score: Score) -> str:
-    """Brackets become underscores. If anything else must go, a checksum keeps keys apart."""
-    plain = name
-    if score.slices:
-        plain = plain[: plain.rindex("[")]
-    plain = re.sub(r"\[(.*)\]$", r"_\1", plain, flags=re.DOTALL)
-    plain = "_".join([plain, *score.slices])
-    safe = re.sub(r"[^A-Za-z0-9_.-]|\.(?!\d)", "_", plain)[:_LONGEST_LOG_KEY]
-    if safe == plain:
-        return safe
-    return f"{safe}_{zlib.crc32(name.encode(errors='surrogatepass')):08x}"
 
 
 def optional_rates(spec: Spec) -> list[str]:

@@ -32,9 +32,9 @@ class Sampling:
         groups: How many groups the jackknife takes at most. Large tables get fewer.
     """
 
-    def __init__(self, result: Result, resamples: int = RESAMPLES, seed: int = 0) -> None:
-        self.result = result
-        self.scores = Scores(result)
+    def __init__(self, counted: Result | Scores, resamples: int = RESAMPLES, seed: int = 0) -> None:
+        self.scores = Scores(counted) if isinstance(counted, Result) else counted
+        self.result = result = self.scores.result
         self.seed = seed
         self._values_each = result.matrix.cell_count + 4 * result.spec.size
         affordable = _VALUES_IN_ALL_GROUPS // self._values_each
@@ -59,6 +59,16 @@ class Sampling:
         if self.all_units is None or self.all_units.are_samples:
             return None
         return self.units
+
+    def over_inputs(self) -> "Sampling":
+        """The same, with each kept input as a unit if there are no other units."""
+        inputs = self.result.inputs
+        if self.all_units is not None or inputs is None:
+            return self
+        sampling = Sampling(self.scores, self.groups, self.seed)
+        owners = np.arange(len(inputs))
+        sampling.all_units = Units(self.result, "inputs", owners, len(inputs), are_samples=True)
+        return sampling
 
     @cached_property
     def squared(self) -> Totals:

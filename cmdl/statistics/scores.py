@@ -23,7 +23,7 @@ class Scores(Totals):
 
     def per_class(self, rate: str) -> Values:
         """NaN where the rate is undefined."""
-        return find_rate(self.spec, rate).per_class(self)
+        return find_rate(self.spec, rate).per_class(self).copy()
 
     def per_input(self, name: str) -> Values:
         """A rate by input and class, which is NaN for a class neither present nor predicted."""

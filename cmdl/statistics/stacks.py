@@ -45,3 +45,15 @@ def cells_among(table: Table, coordinates: Sequence[Indices]) -> Indices:
     own = np.ravel_multi_index(table.coordinates, table.shape)
     wanted = np.ravel_multi_index(tuple(coordinates), table.shape)
     return np.minimum(own.searchsorted(wanted), len(own) - 1)
+
+
+def less(whole: Table, parts: Table, rows: slice) -> Table:
+    """A stack of the whole less each of some of its parts, which run along the first axis."""
+    start, end = parts.coordinates[0].searchsorted([rows.start, rows.stop])
+    cells = parts.where(slice(start, end))
+    columns = cells_among(whole, cells.coordinates[1:])
+    values = np.tile(whole.values.astype(cells.values.dtype), (rows.stop - rows.start, 1))
+    left = whole.values[columns] - cells.values
+    # Weights that were summed in another order leave a trace of a true zero.
+    values[cells.coordinates[0] - rows.start, columns] = left * (left > 1e-6 * cells.values)
+    return whole.with_values(values)

@@ -20,6 +20,7 @@ class Totals:
     def __init__(self, result: Result) -> None:
         self.result = result
         self.spec = result.spec
+        self.known_rates: dict[str, Values] = {}  # by class, for the averages that share them
 
     @cached_property
     def summary(self) -> Summary:

@@ -100,14 +100,14 @@ class _Parts(NamedTuple):
     trials: Values
     expected: Values  # errors, at the pooled rates
     variance: Values  # of the errors, if the samples were independent
+    squares: Values  # of the trials' weights
 
 
 def _ask(parts: SliceUnits, question: _Question) -> list[WorseSlice]:
     count = len(parts.slicing)
     by_part = _sum_parts(parts, question)
-    errors, trials, expected, variance = (
-        np.bincount(parts.slices, each, count) for each in by_part
-    )
+    by_slice = [np.bincount(parts.slices, column, count) for column in by_part]
+    errors, trials, expected, variance, _ = by_slice
     overlap, at_others = _against_the_others(parts, question)
     # A slice's own samples are part of the pooled rates, so it strays less from those.
     variance = variance * overlap
@@ -142,14 +142,15 @@ def _sum_parts(parts: SliceUnits, question: _Question) -> _Parts:
         errors, trials = question.errors(totals)
         return np.stack([errors.sum(-1), trials.sum(-1), trials @ rates], -1)
 
-    def variance(squared: Totals) -> Values:
-        by_part: Values = question.errors(squared)[1] @ (rates * (1 - rates))
-        return by_part
+    def sums_of_squares(squared: Totals) -> Values:
+        _, squares = question.errors(squared)
+        return np.stack([squares @ (rates * (1 - rates)), squares.sum(-1)], -1)
 
     result = parts.slicing.result
     tables = parts.tables(_TABLES)
     errors, trials, expected = derived.for_each(result, tables, sums).T
-    return _Parts(errors, trials, expected, derived.for_each(result, squares_of(tables), variance))
+    variance, squares = derived.for_each(result, squares_of(tables), sums_of_squares).T
+    return _Parts(errors, trials, expected, variance, squares)
 
 
 def _against_the_others(parts: SliceUnits, question: _Question) -> tuple[Values, Values]:
@@ -202,8 +203,11 @@ def _variance_over_units(
             by_slice(values**2) - 2 * shares * crossed + shares**2 * (of_unit @ of_unit), 0
         )
 
-    overdispersion = max(divide((excess**2 - by_part.variance).sum(), sizes @ sizes), 0)
-    shuffled = independent + overdispersion * squared_contrast(sizes)
+    # Of two trials of one unit, the covariance. What a unit's trials share cancels between slices.
+    pairs = sizes @ sizes - by_part.squares.sum()
+    covariance = np.fmax(divide((excess**2 - by_part.variance).sum(), pairs), 0)
+    correlation = np.fmin(divide(covariance * by_part.squares.sum(), by_part.variance.sum()), 1)
+    shuffled = (1 - correlation) * independent + covariance * squared_contrast(sizes)
 
     holders = by_slice(sizes > 0)
     centred = (
