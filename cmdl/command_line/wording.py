@@ -23,6 +23,7 @@ _FLAGS = {
     'unknown="unanswered"': "--unknown unanswered",
     "ignore_index=": "--ignore",
     "clusters=": "--cluster",
+    'slices={"site": values} with each batch': "--by with a predictions file",
     "slices=": "--by",
 }
 _SAME_NAME = (
@@ -40,7 +41,9 @@ def with_flags(message: str) -> str:
         if found[1] is None:
             return found[0]
         following = message[found.end() : found.end() + 1]
-        has_value = found[1].endswith("=") and (following.isalnum() or following in ('"', "-"))
+        has_value = found[1].endswith("=") and (
+            following.isalnum() or following in ('"', "-", "{", "[")
+        )
         if has_value:
             return f"{_FLAGS[found[1]]} "
         return _FLAGS[found[1]]

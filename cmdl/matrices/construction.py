@@ -10,7 +10,7 @@ from cmdl.counting.intake import columns, discovery, sequences
 from cmdl.counting.intake.containers import is_text
 from cmdl.counting.intake.discovery import Categories
 from cmdl.counting.intake.label_lists import label_lists
-from cmdl.counting.intake.labels import distinct_labels, labels_in_option, missing_truth
+from cmdl.counting.intake.labels import distinct_labels, labels_in, labels_in_option, missing_truth
 from cmdl.matrices.ready_counts import result_from_counts
 from cmdl.tables.arrays import Values
 from cmdl.tables.options import Options
@@ -117,14 +117,14 @@ def _classes_of_rows(y_true: object, y_pred: object, pred: Values, width: int) -
 
 def _present(values: Values) -> list[Name]:
     """The labels that occur, without missing ones."""
-    return [name for name in distinct_labels(values).names if name is not None]
+    return [name for name in labels_in(values) if name is not None]
 
 
 def _true_labels(truth: Values, options: Options) -> list[Name]:
     """The true labels that count. Fractions are left for the rules to take or refuse."""
     if truth.dtype.kind == "f":
         truth = truth[_is_whole(truth) | np.isnan(truth)]
-    names = distinct_labels(truth).names
+    names = labels_in(truth)
     if None in names:
         raise missing_truth()
     ignored = _ignored(options)

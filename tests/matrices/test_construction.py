@@ -83,3 +83,10 @@ def test_zeros_and_ones_that_may_have_a_class_axis(rows):
 def test_a_batch_of_binary_masks():
     masks = np.random.default_rng(0).integers(2, size=(3, 8, 8))
     assert ConfusionMatrix.from_predictions(masks, masks).total == masks.size
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int64", "uint64", "float32"])
+@pytest.mark.parametrize("last", [[1], [2], [1, 5], [100, 3]])
+def test_a_class_that_comes_late(dtype, last):
+    truth = np.array([0] * 5000 + last, dtype)
+    assert ConfusionMatrix.from_predictions(truth, truth).classes == sorted({0, *last})

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
+import numpy as np
+
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name, listing, plain_name
 from cmdl.counting.intake import frames
@@ -26,6 +28,8 @@ def column_names(values: object) -> list[Name]:
 
 def to_table(values: object) -> Values:
     """Like `to_numpy`, but mappings and records become columns too."""
+    if type(values) is np.ndarray and values.dtype.kind in "fiub":
+        return to_numpy(values)
     if frames.as_frame(values) is None:
         columns = frames.named_columns(values)
         if columns is not None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cmdl.common import limits
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name, class_positions, is_renumbered, listing, plain_name, several
 from cmdl.counting.intake.containers import is_collection, is_missing, is_text
@@ -42,6 +43,25 @@ def distinct_labels(values: Values) -> Labels:
         known = [numbers.setdefault(label_name(label), len(numbers)) for label in found]
         pieces.append(np.array(known, np.min_scalar_type(len(numbers)))[codes])
     return Labels(list(numbers), np.concatenate(pieces).reshape(values.shape))
+
+
+def labels_in(values: Values) -> list[Name | None]:
+    """The distinct labels alone. Small integers need neither a sort nor, usually, a full look."""
+    if values.dtype.kind not in "iub" or not values.size:
+        return distinct_labels(values).names
+    lowest, highest = values.min().item(), values.max().item()
+    if values.dtype.kind == "b" or highest - lowest < 2:
+        return sorted({lowest, highest})
+    if lowest < 0 or highest > limits.CLASSES:
+        return distinct_labels(values).names
+
+    flat = values.reshape(-1)
+    occurs = np.zeros(highest + 1, bool)
+    start = 32 * len(occurs)
+    occurs[flat[:start]] = True
+    if not occurs[lowest:].all():
+        occurs[flat[start:]] = True
+    return occurs.nonzero()[0].tolist()  # type: ignore[return-value]
 
 
 def _factorized(flat: Values) -> tuple[list[object], Values]:

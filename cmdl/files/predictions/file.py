@@ -104,8 +104,22 @@ class File:
             finally:
                 text.detach()  # the stream has its own owner
 
+    @cached_property
+    def _piped(self) -> bytes | None:
+        """A pipe can be read only once, so its content is kept."""
+        if self._is_url or not Path(self._address).is_fifo():
+            return None
+        content = io.BytesIO()
+        with Path(self._address).open("rb") as pipe:
+            while content.write(pipe.read(_BYTES_AT_ONCE)):
+                check_size(content.tell())
+        return content.getvalue()
+
     @contextmanager
     def _open_packed(self) -> Iterator[IO[bytes]]:
+        if self._piped is not None:
+            yield io.BytesIO(self._piped)
+            return
         if not self._is_url:
             with Path(self._address).expanduser().open("rb") as stream:
                 yield stream

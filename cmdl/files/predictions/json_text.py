@@ -75,12 +75,16 @@ def _whole_document(file: File) -> object:
     """The file as one JSON value, or None if it has an object on each line."""
     with file.open_text() as text:
         start = text.read(_CHARACTERS_AT_ONCE).lstrip()
+        if "\0" in start:
+            raise UnicodeError("it holds zero bytes")
+        if start[:1] not in "[{":
+            raise CmdlError(
+                "It does not start with a JSON record. Remove what is before the first."
+            )
         first_line, _, rest = start.partition("\n")
         has_more_lines = rest.strip() and _parse_lines([first_line])
         if not start or has_more_lines or (file.suffix != ".json" and start[0] != "["):
             return None
-        if start[0] not in "[{":
-            raise CmdlError("It is not JSON records. Check that it is the right file.")
         whole = start + text.read(file.size)
     try:
         return json.loads(whole)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import zipfile
 from pathlib import Path
 
@@ -195,3 +196,11 @@ def test_doubtful_arrays():
     for name, message in ("short.npz", "differ in length"), ("pickled.npz", "str arrays"):
         with pytest.raises(cmdl.CmdlError, match=message):
             cmdl.read_predictions(name)
+
+
+def test_a_pipe():
+    reading_end, writing_end = os.pipe()
+    os.write(writing_end, FRAME.to_csv().encode())
+    os.close(writing_end)
+    assert_is_the_frame(cmdl.read_predictions(f"/dev/fd/{reading_end}", slices="site"))
+    os.close(reading_end)
