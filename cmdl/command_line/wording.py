@@ -34,6 +34,7 @@ _FLAGS |= {f"{name}=": f"--{name.replace('_', '-')}" for name in _SAME_NAME.spli
 
 # What stands in single quotes is the user's own text, as does anything inside a path.
 _KEYWORD = re.compile(rf"(?<!\w)'[^']*'(?!\w)|(?<![^\s(`])({'|'.join(map(re.escape, _FLAGS))})")
+_VALUE = re.compile(r'[\w"{\[-]')
 
 
 def with_flags(message: str) -> str:

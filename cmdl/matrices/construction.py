@@ -1,6 +1,7 @@
 """Finding the classes in a full set of predictions, whatever holds it."""
 
 from collections.abc import Sequence
+from typing import TypeGuard
 
 import numpy as np
 
@@ -20,6 +21,8 @@ __all__ = ["classes_of", "labels_of", "result_from_counts"]
 
 def classes_of(y_true: object, y_pred: object, options: Options) -> ClassSpec:
     """What the columns or categories name, else one for each score, else the labels, sorted."""
+    if _is_integer_column(y_true) and _is_integer_column(y_pred) and not options:
+        return sorted({*_present(y_true), *_present(y_pred)})  # the commonest case, made quick
     truth, pred = _flat_or_table(y_true, options), _flat_or_table(y_pred, options)
     width = _width(truth, pred, options)
     if width > 1 and truth.size >= pred.size:
@@ -62,6 +65,12 @@ def labels_of(y_true: object, y_pred: object, options: Options) -> ClassSpec:
     if None in lists:  # a full array is never a list of ids, so the rules will refuse its values
         return _axis_length(tables[0], options)
     return discovery.for_labels(_listed(lists[0]), _listed(lists[1]), Categories(), options)
+
+
+def _is_integer_column(values: object) -> TypeGuard[Values]:
+    if type(values) is not np.ndarray:
+        return False
+    return values.ndim == 1 and values.size > 0 and values.dtype.kind in "iu"
 
 
 def _holds_ids(table: Values, beside_lists: bool, options: Options) -> bool:

@@ -78,9 +78,7 @@ def _whole_document(file: File) -> object:
         if "\0" in start:
             raise UnicodeError("it holds zero bytes")
         if start[:1] not in "[{":
-            raise CmdlError(
-                "It does not start with a JSON record. Remove what is before the first."
-            )
+            raise CmdlError("It does not start with a JSON record. Remove what is above it.")
         first_line, _, rest = start.partition("\n")
         has_more_lines = rest.strip() and _parse_lines([first_line])
         if not start or has_more_lines or (file.suffix != ".json" and start[0] != "["):

@@ -8,7 +8,7 @@ from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name, class_names, plain_name
 from cmdl.counting.intake import discovery
 from cmdl.counting.intake.labels import ClassLookup, Labels, is_blank, labels_in_option
-from cmdl.files.predictions import cells, columns, doubts, scores
+from cmdl.files.predictions import cells, columns, doubts, score_classes, scores
 from cmdl.files.predictions.reading import Reading, Speller
 from cmdl.files.predictions.roles import declared_logits
 from cmdl.files.predictions.sheet import Request, Sheet
@@ -104,7 +104,7 @@ def _with_scores(
     table = scores.read(sheet, places, known)
     if table.names and places[0] in sheet.roles.others:
         doubts.check_not_counts(truth, table.values)
-    values, classes = scores.in_class_order(sheet, table, in_truth, request)
+    values, classes = score_classes.in_class_order(sheet, table, in_truth, request)
     speller, classes, options = _spelling(sheet, request, truth, classes)
     if options.get("from_logits") is None:
         options["from_logits"] = declared_logits([sheet.header[at] for at in places])
