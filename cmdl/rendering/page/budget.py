@@ -8,6 +8,7 @@ OPENING_CLASSES = 20  # and otherwise on this many
 EPOCHS = 200
 SLICES = 60
 MODELS = 24
+MODELS_SHOWN = 3  # of more, the reader picks two
 LIST_LENGTH = 1000
 NAME_LENGTH = 200  # of a sample's id
 TEXT_LENGTH = 400  # of an input that is a text

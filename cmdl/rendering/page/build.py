@@ -27,6 +27,7 @@ def build_page(splits: Sequence[Split], opening: int = 0) -> Page:
         "split": opening,
         "opening": budget.OPENING_CLASSES,
         "wholeUpTo": budget.WHOLE_UP_TO,
+        "sidesShown": budget.MODELS_SHOWN,
         "checksum": zlib.crc32(views.encode()),
     }
     html = render("page/page.html", splits=splits, opening=opening, views=views, settings=settings)
@@ -59,7 +60,7 @@ def _view(split: Split, allowance: budget.Budget) -> dict[str, object]:
         "sides": frames,
         "stops": sides.stops.epochs,
         "judged": sides.stops.judged,
-        "slices": list(sides.slices),
+        "slices": [each.title for each in sides.slices],
         "curves": curves,
         "p": None if split.class_p is None else split.class_p[grid.held],
         "charts": [_chart(chart) for chart in charts],
@@ -81,6 +82,7 @@ def _classes(grid: Grid) -> dict[str, object]:
         "omitted": spec.size - grid.size,
         "outcomes": None if task.is_square else OUTCOMES,
         "nothing": nothing,
+        "positive": spec.positive if spec.binary else None,
         "ranked": grid.ranked,
         "order": grid.order,
         "words": {

@@ -10,7 +10,7 @@ from cmdl.rendering.page import thresholds
 from cmdl.rendering.page.content import Model
 from cmdl.rendering.page.grid import Grid
 from cmdl.rendering.page.previews import Previews
-from cmdl.rendering.page.samples import samples_by_cell
+from cmdl.rendering.page.samples import SliceValue, samples_by_cell
 from cmdl.statistics.scores import Scores
 from cmdl.tables.arrays import Indices, Values, divide
 from cmdl.tables.inputs import Inputs
@@ -33,7 +33,7 @@ class Framer:
         rates: The columns of the class table.
         curve_rows: The rows of the grid whose curves are held, or None for no curves.
         most_samples: How many samples a frame lists at most.
-        is_judged: Whether these are the counts that the verdict is about.
+        urgency: How much its samples need their pictures, where the judged counts have 1.
     """
 
     grid: Grid
@@ -41,10 +41,21 @@ class Framer:
     rates: Sequence[str]
     curve_rows: Indices | None
     most_samples: int
-    is_judged: bool = True
+    urgency: float = 1.0
 
     def frame(self, model: Model, results: Sequence[Result], title: str) -> dict[str, object]:
         """`results` has one for each of the model's runs."""
+        samples = self._samples(model, results, None)
+        return {"title": title, **self._counts(model, results), "samples": samples}
+
+    def slice_frame(
+        self, model: Model, parts: Sequence[Result], title: str, within: SliceValue
+    ) -> dict[str, object]:
+        """`parts` are the slice's share of the judged results, which alone can name its samples."""
+        samples = self._samples(model, [track.judged for track in model.tracks], within)
+        return {"title": title, **self._counts(model, parts), "samples": samples}
+
+    def _counts(self, model: Model, results: Sequence[Result]) -> dict[str, object]:
         whole = Scores(combined(results, model.are_folds))
         cells = self.grid.cells_of(whole.result.matrix)
         parts = [whole]
@@ -56,7 +67,6 @@ class Framer:
             names += _AREAS
             curves = thresholds.histograms(whole, self.grid, self.curve_rows)
         return {
-            "title": title,
             "rows": cells.coordinates[0],
             "columns": cells.coordinates[1],
             "counts": cells.values,
@@ -64,7 +74,6 @@ class Framer:
             "support": whole.outcomes.positives[self.grid.held],
             "rates": {name: self._mean_rate(parts, name) for name in names},
             "curves": curves,
-            "samples": self._samples(model, results),
         }
 
     def _mean_rate(self, parts: Sequence[Scores], name: str) -> Values:
@@ -72,14 +81,16 @@ class Framer:
         values = np.array([scores.per_class(name)[self.grid.held] for scores in parts])
         return divide(np.nansum(values, axis=0), np.count_nonzero(~np.isnan(values), axis=0))
 
-    def _samples(self, model: Model, results: Sequence[Result]) -> dict[str, object] | str:
+    def _samples(
+        self, model: Model, results: Sequence[Result], within: SliceValue | None
+    ) -> dict[str, object] | str:
         """The samples by cell, or the reason that there are none."""
         result = with_samples_of(results, model.are_folds)
         if result.inputs is None:
             return "To list them, count with keep_predictions=True."
-        if not self.most_samples:
-            return "The page does not list the samples of these counts."
-        held = samples_by_cell(result, self.grid, self.previews, self.most_samples, self.is_judged)
+        held = samples_by_cell(
+            result, self.grid, self.previews, self.most_samples, self.urgency, within
+        )
         if len(results) > 1 and result is results[0]:
             held["source"] = f"the first {_run_word(model)}"
         return held

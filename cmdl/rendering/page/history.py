@@ -7,6 +7,7 @@ import numpy as np
 
 from cmdl.rendering.document import plural
 from cmdl.rendering.names import short_names
+from cmdl.rendering.page import budget
 from cmdl.rendering.page.content import Chart, Line, Model
 from cmdl.rendering.page.grid import OUTCOMES, Grid
 from cmdl.tables.arrays import Indices, Values
@@ -56,26 +57,34 @@ def mean_by_epoch(histories: Sequence[Mapping[int, float]]) -> dict[int, float]:
 
 
 def confusion_charts(models: Sequence[Model], grid: Grid, unit: str) -> list[Chart]:
-    """The same errors for every model: those that are largest when judged, and those that were."""
+    """The errors that are largest when judged, and those that were largest in any epoch.
+
+    Models that are on the screen together chart the same errors.
+    """
     if all(len(every_epoch([model])) < 2 for model in models):
         return []
-    keys = _main_errors(models, grid)
-    names = _error_names(grid, keys)
+    shared = _main_errors(models, grid) if len(models) <= budget.MODELS_SHOWN else None
     charts = []
     for side, model in enumerate(models):
-        counts = [
-            {epoch: _counts_at(result, grid, keys) for epoch, result in track.by_epoch.items()}
-            for track in model.tracks
-        ]
-        scale = len(model.tracks) if model.are_folds else 1
-        lines = []
-        for index, name in enumerate(names):
-            histories = [{epoch: scale * run[epoch][index] for epoch in run} for run in counts]
-            lines.append(Line(name, mean_by_epoch(histories), colour=index))
+        keys = _main_errors([model], grid) if shared is None else shared
+        lines = _error_lines(model, grid, keys)
         title = "Main errors" if len(models) == 1 else f"Main errors of {model.name}"
         if lines and len(lines[0].values) > 1:
             charts.append(Chart(title, lines, side, unit))
     return charts
+
+
+def _error_lines(model: Model, grid: Grid, keys: Indices) -> list[Line]:
+    counts = [
+        {epoch: _counts_at(result, grid, keys) for epoch, result in track.by_epoch.items()}
+        for track in model.tracks
+    ]
+    scale = len(model.tracks) if model.are_folds else 1  # folds are summed
+    lines = []
+    for index, name in enumerate(_error_names(grid, keys)):
+        histories = [{epoch: scale * run[epoch][index] for epoch in run} for run in counts]
+        lines.append(Line(name, mean_by_epoch(histories), colour=index))
+    return lines
 
 
 def _main_errors(models: Sequence[Model], grid: Grid) -> Indices:
@@ -111,7 +120,10 @@ def _counts_at(result: Result, grid: Grid, wanted: Indices) -> list[float]:
 
 def _error_names(grid: Grid, keys: Indices) -> list[str]:
     rows, columns = (part.tolist() for part in np.divmod(keys, grid.width))
-    named = sorted({*rows, *columns} - {grid.size} if grid.spec.task.is_square else set(rows))
+    involved = set(rows)
+    if grid.spec.task.is_square:
+        involved |= set(columns) - {grid.size}
+    named = sorted(involved)
     full_names = [grid.spec.classes[grid.held[row]] for row in named]
     names = dict(zip(named, short_names(full_names, _LONGEST_NAME), strict=True))
     cells = zip(rows, columns, strict=True)

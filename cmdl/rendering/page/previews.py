@@ -14,7 +14,6 @@ from cmdl.rendering.matching import Lookup, Matched, UnknownOrder, match_inputs
 from cmdl.rendering.names import short_name
 from cmdl.rendering.page import budget
 from cmdl.tables.arrays import Indices, Values
-from cmdl.tables.inputs import Inputs
 from cmdl.tables.result import Result
 
 if TYPE_CHECKING:
@@ -55,9 +54,10 @@ class Previews:
         inputs = result.inputs
         if not self._is_by_sample or inputs is None or result.samples is None:
             return result
-        ids = None if inputs.ids is None else np.repeat(inputs.ids, inputs.sizes)
+        repeated = inputs.take(inputs.input_of_each_sample())
         is_shuffled = inputs.is_shuffled and inputs.places is None
-        single = replace(Inputs.plain(len(result.samples)), ids=ids, is_shuffled=is_shuffled)
+        sizes = np.ones(len(repeated), np.int32)
+        single = replace(repeated, sizes=sizes, places=None, is_shuffled=is_shuffled)
         return replace(result, inputs=single, input_counts=None)
 
     def request(self, result: Result, rows: Indices, needs: Values, large: bool = False) -> Indices:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmdl.counting.recounting import tables_by
+from cmdl.rendering.document import printable
 from cmdl.rendering.page import budget
 from cmdl.rendering.page.content import Listing
 from cmdl.rendering.page.grid import Grid
@@ -25,7 +26,15 @@ _MOST_ANSWERS_LISTED = 10**6  # of more labels, the true negatives are not liste
 _IN_OPENING_VIEW = 1000.0
 _IN_NAMED_LIST = 3000.0
 _IF_RIGHT = 0.05
-_IN_OTHER_EPOCH = 1e-6
+
+
+class SliceValue(NamedTuple):
+    column: str
+    value: object
+
+    @property
+    def title(self) -> str:
+        return printable(f"{self.column} = {self.value}")
 
 
 class _Entries(NamedTuple):
@@ -43,13 +52,21 @@ def is_grouped(result: Result) -> bool:
 
 
 def samples_by_cell(
-    result: Result, grid: Grid, previews: Previews, most: int, is_judged: bool
+    result: Result,
+    grid: Grid,
+    previews: Previews,
+    most: int,
+    urgency: float,
+    within: SliceValue | None,
 ) -> dict[str, object]:
     """The first samples of each cell, at most `most` in all. Large confusions get more."""
     result = previews.as_listed(result)
     assert result.inputs is not None
     grouped = is_grouped(result)
     entries = _by_input(result, grid) if grouped else _by_sample(result, grid)
+    if within is not None:
+        is_inside = result.inputs.slices[within.column] == within.value
+        entries = _Entries(*(column[is_inside[entries.input_rows]] for column in entries))
 
     order = _by_cell_then_value(entries.keys, entries.values)
     starts = np.flatnonzero(np.diff(entries.keys[order], prepend=-1))
@@ -59,7 +76,7 @@ def samples_by_cell(
     ranks = np.arange(len(order)) - starts[cell_of_entry]
 
     # As in sharing out seats by votes, a cell's need is divided among its places.
-    needs = _need_of_cells(grid, cells, totals, is_judged)[cell_of_entry] / (ranks + 1)
+    needs = urgency * _need_of_cells(grid, cells, totals)[cell_of_entry] / (ranks + 1)
     per_cell = np.clip(_SHARED_BY_FEW_CELLS // max(len(cells), 1), _FEWEST_PER_CELL, _MOST_PER_CELL)
     chosen = np.flatnonzero((ranks < per_cell) & (needs > 0))
     if len(chosen) > most:
@@ -98,14 +115,12 @@ def _by_cell_then_value(keys: Indices, values: Values) -> Indices:
     return by_value[np.argsort(keys[by_value], kind="stable")]
 
 
-def _need_of_cells(grid: Grid, cells: Indices, totals: Indices, is_judged: bool) -> Values:
+def _need_of_cells(grid: Grid, cells: Indices, totals: Indices) -> Values:
     needs = np.where(grid.is_right(cells), _IF_RIGHT, totals)
     is_in_view = grid.is_in_opening_view(cells)
     needs[is_in_view] = _IN_OPENING_VIEW * np.maximum(needs[is_in_view], 1)
     needs[~grid.is_held(cells)] = 0
-    if is_judged:
-        return needs
-    return needs * _IN_OTHER_EPOCH
+    return needs
 
 
 def _by_sample(result: Result, grid: Grid) -> _Entries:

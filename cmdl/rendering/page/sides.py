@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
+from cmdl.common.names import plain_name
 from cmdl.counting.subsets import split_by
 from cmdl.rendering.document import printable
 from cmdl.rendering.page import budget, history, thresholds
@@ -11,10 +12,12 @@ from cmdl.rendering.page.content import Model, Split
 from cmdl.rendering.page.frames import Framer, frame_title, table_rates
 from cmdl.rendering.page.grid import Grid
 from cmdl.rendering.page.previews import Previews
+from cmdl.rendering.page.samples import SliceValue
 from cmdl.statistics.slicing import Slicing
 from cmdl.tables.arrays import Indices
 from cmdl.tables.result import Result
 
+_LATER = 1e-6  # the urgency of other epochs and slices, whose pictures come last
 _CELLS_PER_CLASS = 6  # a class's rates take as much room as this many cells
 _MOST_CURVE_CELLS_READ = 5_000_000  # of other epochs and slices, which bounds the time
 
@@ -48,19 +51,20 @@ class Sides:
         return thresholds.rows_with_curves(with_curves, self.grid, self._allowance.curve_steps)
 
     @cached_property
-    def slices(self) -> dict[str, list[Result]]:
+    def slices(self) -> dict[SliceValue, list[Result]]:
         """Each judged result's part in each slice, for the columns that fit the budget whole."""
         room = min(self._affordable, budget.SLICES)
-        slices: dict[str, list[Result]] = {}
+        slices: dict[SliceValue, list[Result]] = {}
         for column in self._judged[0].slice_names:
             if not all(column in result.slice_names for result in self._judged):
                 continue
-            if len(slices) + len(Slicing(self._judged[0], [column])) > room:
+            values = Slicing(self._judged[0], [column]).values
+            if len(slices) + len(values) > room:
                 continue
             parts = [split_by(result, [column]) for result in self._judged]
-            for value in parts[0]:
-                if all(value in each for each in parts):
-                    slices[printable(f"{column} = {value!s}")] = [each[value] for each in parts]
+            for value in values:
+                if all(plain_name(value) in each for each in parts):
+                    slices[SliceValue(column, value)] = [each[plain_name(value)] for each in parts]
         return slices
 
     @property
@@ -90,8 +94,8 @@ class Sides:
             if is_too_slow or others * steps > self._allowance.curve_steps:
                 curve_rows = None
         judged = self._judged_framer
-        most_samples = judged.most_samples // (2 * len(self.stops.epochs))
-        return replace(judged, curve_rows=curve_rows, most_samples=most_samples, is_judged=False)
+        most_samples = judged.most_samples // (2 * others)
+        return replace(judged, curve_rows=curve_rows, most_samples=most_samples, urgency=_LATER)
 
     def _side(self, model: Model, advance: Callable[[int], object]) -> dict[str, object]:
         judged_epochs = tuple(track.epoch for track in model.tracks)
@@ -131,11 +135,11 @@ class Sides:
     def _slice_frames(
         self, model: Model, title: str, advance: Callable[[int], object]
     ) -> list[dict[str, object]]:
-        framer = replace(self._other_framer, most_samples=0)
         first = self._judged.index(model.tracks[0].judged)
         frames = []
-        for name, parts in self.slices.items():
-            results = parts[first : first + len(model.tracks)]
-            frames.append(framer.frame(model, results, f"{name}, {title}".removesuffix(", ")))
+        for within, every_part in self.slices.items():
+            parts = every_part[first : first + len(model.tracks)]
+            full_title = ", ".join(filter(None, [within.title, title]))
+            frames.append(self._other_framer.slice_frame(model, parts, full_title, within))
             advance(1)
         return frames

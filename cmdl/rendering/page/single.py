@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cmdl.rendering import report_details, report_tables
-from cmdl.rendering.document import Block, counted, number
+from cmdl.rendering.document import Block, counted, number, printable
 from cmdl.rendering.findings import findings
 from cmdl.rendering.page import budget, thresholds
 from cmdl.rendering.page.content import Listing, Model, Section, Split, Summary, Track
@@ -22,7 +22,7 @@ from cmdl.tables.tasks import ENTITIES
 _DIGITS = 3
 _MOST_ROWS = 6
 _MOST_WORST_INPUTS = 48
-_SCORE_TITLES = {"micro_f1": "Entity F1", "macro_dice": "Mean Dice", "dice": "Dice"}
+_SCORE_TITLES = {"micro_f1": "Entity F1", "macro_dice": "Macro Dice", "dice": "Dice"}
 
 
 def single_split(name: str, subject: str, model_name: str, track: Track) -> Split:
@@ -32,7 +32,11 @@ def single_split(name: str, subject: str, model_name: str, track: Track) -> Spli
     rates = table_rates(result) if spec.size <= budget.CLASSES else []
     values = ValuesWithIntervals(scores, _DIGITS, rates, headline_scores(spec))
     sections, worse_slices = slice_sections(result, main_score(spec))
-    how_to_read = report_details.how_to_read(result)
+    # The heatmap's axes already give the orientation.
+    how_to_read = report_details.how_to_read(result).removeprefix(
+        report_details.orientation(result)
+    )
+    found = [*worse_slices, *findings(scores, _DIGITS), how_to_read.strip()]
     if spec.task is ENTITIES:
         blocks = report_details.details(scores, _DIGITS)
         sections.insert(0, Section("What became of each entity", blocks))
@@ -40,7 +44,7 @@ def single_split(name: str, subject: str, model_name: str, track: Track) -> Spli
     summary = Summary(
         subject=", ".join(filter(None, [subject, thresholds.in_words(spec)])),
         verdict=_verdict(values),
-        findings=[*worse_slices, *findings(scores, _DIGITS), how_to_read],
+        findings=[printable(finding) for finding in found if finding],
         scores=[*_score_tables(values), *values.notes()],
     )
     return Split(

@@ -13,16 +13,16 @@ _MOST_FINDINGS_ON_TOP = 2
 
 
 def slice_sections(result: Result, score: str) -> tuple[list[Section], list[str]]:
-    """The sections, and the first findings of slices that are worse."""
+    """The sections, and the surest finding of the first columns that have one."""
     sections = []
-    findings = []
+    findings: list[str] = []
     for column in result.slice_names:
         data = score_slices(result, [column])
         report = SlicesReport(data, digits=_DIGITS, limit=0)
         conclusions = [block for block in report.document().blocks if isinstance(block, Bullets)]
         drawn = score if score in data.estimates else next(iter(data.estimates))
         sections.append(Section(printable(f"By {column}"), conclusions, _forest(data, drawn)))
-        findings += report.findings
+        findings += [f"By {column}, {finding}" for finding in report.findings[:1]]
     return sections, findings[:_MOST_FINDINGS_ON_TOP]
 
 

@@ -54,8 +54,7 @@ def control(grid: Grid, rows: Indices) -> dict[str, object]:
         kind = "labels"
         if len(rows) == spec.size:
             opening = ALL_LABELS
-    positive = spec.positive if spec.binary else 1
-    return {"kind": kind, "opening": opening, "classes": rows, "positive": positive}
+    return {"kind": kind, "opening": opening, "classes": rows}
 
 
 def counted_thresholds(spec: Spec, grid: Grid) -> list[float] | None:

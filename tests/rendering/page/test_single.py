@@ -39,7 +39,7 @@ def test_a_cell_lists_its_samples_with_their_pictures(show):
 
     click_cell(tab, 2, 1)
     mistakes = cm.mistakes(2, 1)
-    expect(tab.locator("#samples-title")).to_have_text("True 2, predicted 1")
+    expect(tab.locator("#samples-title")).to_have_text("Truly 2, predicted 1")
     expect(tab.locator(".readout")).to_contain_text(f"{len(mistakes)} samples")
     assert listed(tab) == [f"#{index}" for index in mistakes.index]
     expect(tab.locator("#samples img").first).to_have_js_property("naturalWidth", 8)
@@ -107,7 +107,7 @@ def test_by_keyboard_alone(show):
         tab.keyboard.press("Tab")
     for key in "Shift+ArrowUp", "Shift+ArrowLeft", "ArrowDown", "ArrowRight", "ArrowRight":
         tab.keyboard.press(key)
-    expect(tab.locator("#samples-title")).to_have_text("True 1, predicted 2")
+    expect(tab.locator("#samples-title")).to_have_text("Truly 1, predicted 2")
 
     tab.get_by_role("button", name="recall").focus()
     for sign in 1, -1:
@@ -142,7 +142,7 @@ def test_unanswered_samples_have_a_column(show):
     cm = cmdl.ConfusionMatrix.from_predictions([0, 1, 1], scores, 2, keep_predictions=True)
     tab = show(cm.page())
     click_cell(tab, 1, 2)
-    expect(tab.locator("#samples-title")).to_have_text("True 1, unanswered")
+    expect(tab.locator("#samples-title")).to_have_text("Truly 1, unanswered")
     assert listed(tab) == ["#1"]
 
 
@@ -169,6 +169,9 @@ def test_slices(show):
 
     tab.select_option("#slice", label="site = south")
     assert cell_texts(tab) == spelled(oracle(TRUTH[1::3], PREDICTED[1::3], 3))
+    click_cell(tab, 0, 1)
+    members = np.flatnonzero((site == "south") & (TRUTH == 0) & (PREDICTED == 1))
+    assert set(listed(tab)) == {f"#{index}" for index in members}
 
 
 def test_segmentation_lists_whole_images_and_the_worst(show):
@@ -184,7 +187,7 @@ def test_segmentation_lists_whole_images_and_the_worst(show):
     assert listed(tab, within=".gallery") == ["c", "a"]
     click_cell(tab, 1, 0)
     assert listed(tab) == ["c", "a"]
-    assert listed(tab, "caption") == ["40 samples", "10 samples"]
+    assert listed(tab, "caption") == ["40", "10"]
 
 
 def test_entities(show):
@@ -202,7 +205,7 @@ def test_entities(show):
     assert listed(tab, "text") == ["second"]
 
 
-@pytest.mark.parametrize("counts", [[[0, 0], [0, 0]], [[3]], [[3, 0], [0, 2]]])
+@pytest.mark.parametrize("counts", [np.zeros((3, 3), int), [[3]], np.diag([3, 2, 1])])
 def test_matrices_without_errors(show, counts):
     tab = show(cmdl.ConfusionMatrix.from_counts(counts).page())
     assert cell_texts(tab) == spelled(counts)
@@ -212,4 +215,4 @@ def test_matrices_without_errors(show, counts):
 def test_in_a_notebook(show):
     frame = show(Page(run_of(LOGITS).page()._repr_html_())).frame_locator("iframe")
     frame.locator(".target").click(position={"x": 5, "y": 5})
-    expect(frame.locator("#samples-title")).to_have_text("True 0, predicted 0")
+    expect(frame.locator("#samples-title")).to_have_text("Truly 0, predicted 0")

@@ -32,8 +32,8 @@ function isOnPage(row, column) {
 
 function cellName(row, column) {
   if (view.outcomes) return `${view.classes[row]}: ${columnName(column)}`;
-  if (column === view.classes.length) return `True ${view.classes[row]}, unanswered`;
-  return `True ${view.classes[row]}, predicted ${columnName(column)}`;
+  if (column === view.classes.length) return `Truly ${view.classes[row]}, unanswered`;
+  return `Truly ${view.classes[row]}, predicted ${columnName(column)}`;
 }
 
 // Cells with the same truth share a number: a class, or a label's positives or its negatives.

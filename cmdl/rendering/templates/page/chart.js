@@ -3,12 +3,13 @@
 // A chart is {title, xTitle, yTitle, lines, xRange, yRange, marker, hasDiagonal}. A line is
 // {name, x, y, colour, dashed, hasDots, point}, where `point` is an [x, y] to mark.
 
-const CHART_MARGIN = { left: 50, right: 14, top: 8, bottom: 38 };
+const CHART_MARGIN = { left: 54, right: 14, top: 8, bottom: 38 };
+const TICK = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
 const MOST_DOTS = 30;
 
 // Round numbers that lie within a range.
 function ticksWithin([low, high], smallestStep = 0) {
-  const roughStep = Math.max((high - low) / 5, smallestStep);
+  const roughStep = Math.max((high - low) / 6, smallestStep);
   const magnitude = 10 ** Math.floor(Math.log10(roughStep));
   const step = magnitude * [1, 2, 5, 10].find((factor) => factor * magnitude >= roughStep);
   const first = Math.ceil(low / step - 1e-9);
@@ -32,7 +33,7 @@ function scaleBetween([low, high], start, end) {
 function chartAxes(chart, xOf, yOf) {
   const [left, right] = chart.xRange.map(xOf);
   const [bottom, top] = chart.yRange.map(yOf);
-  const spell = (tick) => (Math.abs(tick) >= 1000 ? COMPACT.format(tick) : String(tick));
+  const spell = (tick) => (Math.abs(tick) >= 1000 ? TICK.format(tick) : String(tick));
   const xTicks = ticksWithin(chart.xRange, chart.xStep).map((tick) => (
     svg("text", { x: xOf(tick), y: bottom + 12, "text-anchor": "middle" }, spell(tick))
   ));

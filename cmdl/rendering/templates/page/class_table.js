@@ -1,6 +1,6 @@
 // The rates of each class. The table follows the epoch, the slice, the threshold and the search.
 
-const MOST_SIDES_IN_TABLE = 6;
+const MOST_SIDES_IN_TABLE = 4;
 const RATE_TITLES = { f1: "F1", dice: "Dice", iou: "IoU", roc_auc: "ROC AUC", average_precision: "average precision" };
 
 function rateTitle(name) {
@@ -11,7 +11,7 @@ function rateTitle(name) {
 function tableColumns() {
   const sides = view.sides.length <= MOST_SIDES_IN_TABLE ? view.sides : shownSides();
   const frames = sides.map((side) => currentFrame(side));
-  const names = shortLabels(sides.map((side) => side.name), 110, 13);
+  const names = sides.map((side) => side.name);
   const rates = Object.keys(frames[0].rates).filter((name) => frames.every((frame) => name in frame.rates));
   const support = (frame, title, group) => ({
     group, title,
@@ -122,6 +122,7 @@ function drawClassTable() {
     html("button", { "data-key": "more", click }, "Show more"),
   );
   const holder = byId("class-table");
+  holder.classList.toggle("single", view.sides.length === 1);
   refill(holder, html("table", {}, tableHead(columns), html("tbody", {}, rows)));
   refill(byId("class-more"), more);
   byId("classes-title").textContent = `By ${view.words.class[0]}`;

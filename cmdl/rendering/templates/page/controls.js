@@ -53,7 +53,7 @@ function drawControls() {
   showControl("slice", view.slices.length > 0);
   ["first-side", "second-side"].forEach((id, place) => {
     offer(byId(id), numbered(view.sides.map((side) => side.name)), state.pair[place]);
-    showControl(id, view.sides.length > MOST_SIDES_SHOWN);
+    showControl(id, view.sides.length > data.sidesShown);
   });
   drawEpochControl();
   drawThresholdControl();

@@ -1,10 +1,10 @@
-// The curves of one class, and its counts, rates and cost at the threshold in use.
+// The curves of one class, with the threshold in use marked on them.
 
-const USUAL_THRESHOLD = 0.5;
-
-function curveClasses() {
-  return state.curve === ALL_LABELS ? [...view.curves.classes] : [state.curve];
-}
+const CALIBRATION_TITLES = {
+  binary: "Calibration",
+  labels: "Calibration of all labels",
+  rest: "Calibration of the top score",
+};
 
 // The histogram of the chosen class, or of all labels together.
 function chosenHistogram(frame) {
@@ -12,7 +12,7 @@ function chosenHistogram(frame) {
   if (state.curve !== ALL_LABELS) return histogramOf(frame, state.curve);
   const size = THOUSANDTHS + 1;
   const pooled = { scores: range(size), no: new Float64Array(size), yes: new Float64Array(size), unanswered: [0, 0] };
-  for (const label of curveClasses()) {
+  for (const label of questionedClasses()) {
     const { scores, no, yes, unanswered } = histogramOf(frame, label);
     scores.forEach((score, entry) => {
       pooled.no[score] += no[entry];
@@ -23,89 +23,85 @@ function chosenHistogram(frame) {
   return pooled;
 }
 
-// One class's counts at the threshold in use. As counted, they are the matrix's own.
-function countsInUse(frame, position) {
-  const histogram = histogramOf(frame, position);
-  const moved = movedThreshold(position);
-  if (moved !== null || view.curves.kind === "rest") return countsAt(histogram, moved ?? USUAL_THRESHOLD);
-  if (!view.outcomes) return [0, 1].map((row) => range(3).map((column) => countAt(frame, row, column)));
-
-  const [tp, fn, fp, tn] = range(4).map((column) => countAt(frame, position, column));
-  const [unansweredNo, unansweredYes] = histogram.unanswered;
-  return [[tn, fp - unansweredNo, unansweredNo], [fn - unansweredYes, tp, unansweredYes]];
-}
-
-function operatingPoint(side) {
-  const frame = countedFrame(side);
-  const counts = [[0, 0, 0], [0, 0, 0]];
-  let cost = 0;
-  for (const position of curveClasses()) {
-    const ofClass = countsInUse(frame, position);
-    ofClass.forEach((row, truth) => row.forEach((count, answer) => { counts[truth][answer] += count; }));
-    if (side.costs) cost += costOf(side, position, ofClass);
-  }
-  const outcomes = outcomesOf(counts, view.curves.positive);
-  const samples = frame.total;
-  const unanswered = counts[0][2] + counts[1][2];
-  return { ...outcomes, ...ratesOf(outcomes), unanswered, cost: side.costs ? cost / samples : NaN };
-}
-
 // The outcomes at every way to split a histogram, from the lowest threshold up.
-function sweep(histogram) {
-  const counts = [histogram.no, histogram.yes].map((entries, truth) => [0, sum(entries), histogram.unanswered[truth]]);
-  const outcomes = [outcomesOf(counts, view.curves.positive)];
-  histogram.scores.forEach((score, entry) => {
-    [histogram.no, histogram.yes].forEach((entries, truth) => {
-      counts[truth][0] += entries[entry];
-      counts[truth][1] = Math.max(counts[truth][1] - entries[entry], 0);
-    });
-    outcomes.push(outcomesOf(counts, view.curves.positive));
+function sweep({ no, yes, unanswered }) {
+  const negativesAbove = sumsFrom(no);
+  const positivesAbove = sumsFrom(yes);
+  return negativesAbove.map((negatives, split) => {
+    const positives = positivesAbove[split];
+    const counts = [
+      [negativesAbove[0] - negatives, negatives, unanswered[0]],
+      [positivesAbove[0] - positives, positives, unanswered[1]],
+    ];
+    return outcomesOf(counts, view.positive ?? 1);
   });
-  return outcomes;
+}
+
+// The sum of the values from each position on, down to the sum of none.
+function sumsFrom(values) {
+  const sums = [0];
+  for (const value of values.toReversed()) sums.push(sums.at(-1) + value);
+  return sums.reverse();
+}
+
+// A side's line through every threshold. `xOf` and `yOf` each take outcomes with their rates.
+function curveLine(side, xOf, yOf, area) {
+  const frame = countedFrame(side);
+  const points = sweep(chosenHistogram(frame)).map((outcomes) => ({ ...outcomes, ...ratesOf(outcomes) }));
+  // With no positive answer, precision is undefined. The line keeps that of the nearest threshold.
+  const defined = points.filter((point) => !Number.isNaN(point.precision));
+  const nearest = view.positive === 0 ? defined.at(0) : defined.at(-1);
+  for (const point of points) {
+    if (Number.isNaN(point.precision)) point.precision = nearest?.precision;
+  }
+
+  const areaValue = frame.rates[area]?.[view.positive ?? state.curve];
+  const words = [legendName(side), areaValue !== undefined && `${rateTitle(area)} ${rate(areaValue)}`];
+  const inUse = operatingPoint(side);
+  return {
+    name: words.filter(Boolean).join(", "),
+    colour: sideColour(view.sides.indexOf(side)),
+    x: points.map(xOf),
+    y: points.map(yOf),
+    point: [xOf(inUse), yOf(inUse)],
+  };
+}
+
+function calibrationLine(side) {
+  const { stated, observed } = countedFrame(side).curves;
+  const colour = sideColour(view.sides.indexOf(side));
+  return { name: legendName(side), colour, x: stated, y: observed, hasDots: true };
+}
+
+function legendName(side) {
+  return view.sides.length > 1 ? side.name : null;
 }
 
 function curveCharts(sides) {
-  const falsePositiveRate = ({ fp, negatives }) => fp / negatives;
-  const recall = (outcomes) => ratesOf(outcomes).recall;
-  const precision = (outcomes) => ratesOf(outcomes).precision;
-  const unitSquare = { xRange: [0, 1], yRange: [0, 1] };
-  const colourOf = (side) => sideColour(view.sides.indexOf(side));
-
-  const curve = (xOf, yOf, area) => sides.map((side) => {
-    const frame = countedFrame(side);
-    const outcomes = sweep(chosenHistogram(frame));
-    const point = operatingPoint(side);
-    const scored = view.curves.kind === "binary" ? view.curves.positive : state.curve;
-    const areaValue = frame.rates[area]?.[scored];
-    const name = areaValue === undefined ? side.name : `${side.name}, ${rateTitle(area)} ${rate(areaValue)}`;
-    return { name, colour: colourOf(side), x: outcomes.map(xOf), y: outcomes.map(yOf), point: [xOf(point), yOf(point)] };
-  });
-  const reliability = sides.map((side) => {
-    const { stated, observed } = countedFrame(side).curves;
-    return { name: side.name, colour: colourOf(side), x: stated, y: observed, hasDots: true };
-  });
-  const calibrated = { binary: "Calibration", labels: "Calibration of all labels", rest: "Calibration of the top score" };
-  return [
-    { title: "ROC", xTitle: "false positive rate", yTitle: "recall", lines: curve(falsePositiveRate, recall, "roc_auc"), hasDiagonal: true },
-    { title: "Precision and recall", xTitle: "recall", yTitle: "precision", lines: curve(recall, precision, "average_precision") },
-    { title: calibrated[view.curves.kind], xTitle: "stated probability", yTitle: "observed frequency", lines: reliability, hasDiagonal: true },
-  ].map((chart) => ({ ...chart, ...unitSquare }));
-}
-
-function operatingTable(sides) {
-  const points = sides.map(operatingPoint);
-  const row = (title, name, spell) => [title, ...points.map((point) => spell(point[name]))];
-  const rows = [
-    row("true positives", "tp", amount),
-    row("false negatives", "fn", amount),
-    row("false positives", "fp", amount),
-    row("true negatives", "tn", amount),
-    points.some((point) => point.unanswered) && row("unanswered", "unanswered", amount),
-    ...["precision", "recall", "specificity", "f1", "accuracy"].map((name) => row(rateTitle(name), name, rate)),
-    sides.some((side) => side.costs) && row("cost per sample", "cost", rate),
-  ];
-  const header = ["", ...shortLabels(sides.map((side) => side.name), 150 / sides.length, 13)];
-  return html("div", { id: "operating-point" }, html("h3", {}, "At this threshold"), table(header, rows.filter(Boolean)));
+  const falsePositiveRate = (point) => point.fp / point.negatives;
+  const recall = (point) => point.recall;
+  const precision = (point) => point.precision;
+  const roc = {
+    title: "ROC",
+    xTitle: "false positive rate",
+    yTitle: "recall",
+    lines: sides.map((side) => curveLine(side, falsePositiveRate, recall, "roc_auc")),
+    hasDiagonal: true,
+  };
+  const precisionRecall = {
+    title: "Precision and recall",
+    xTitle: "recall",
+    yTitle: "precision",
+    lines: sides.map((side) => curveLine(side, recall, precision, "average_precision")),
+  };
+  const calibration = {
+    title: CALIBRATION_TITLES[view.curves.kind],
+    xTitle: "stated probability",
+    yTitle: "observed frequency",
+    lines: sides.map(calibrationLine),
+    hasDiagonal: true,
+  };
+  return [roc, precisionRecall, calibration].map((chart) => ({ ...chart, xRange: [0, 1], yRange: [0, 1] }));
 }
 
 // The threshold of the chosen class: the reader's, or else the one that it was counted at.
@@ -124,9 +120,8 @@ function thresholdRule(sides) {
 }
 
 function curvesNote(sides) {
-  const { kind, positive, classes } = view.curves;
+  const { kind, classes } = view.curves;
   const sentences = [thresholdRule(sides)];
-  if (kind === "binary") sentences.push(`The positive class is ${view.classes[positive]}.`);
   if (kind === "rest") sentences.push("The matrix above stays with the highest score.");
   if (countedFrame(sides[0]).title) sentences.push(`${capitalized(countedFrame(sides[0]).title)}.`);
   const total = view.classes.length + view.omitted;
@@ -147,6 +142,7 @@ function drawCurves() {
     return;
   }
   byId("curves-note").textContent = curvesNote(sides);
-  const width = arrangeCharts(grid, 4);
-  refill(grid, operatingTable(sides), curveCharts(sides).map((chart) => lineChart(chart, width)));
+  const width = arrangeCharts(grid, isBinary() ? 3 : 4);
+  const charts = curveCharts(sides).map((chart) => lineChart(chart, width));
+  refill(grid, !isBinary() && operatingTable(sides), charts); // two classes have it by the matrix
 }

@@ -25,7 +25,6 @@ const data = {
 
 const WHOLE_SPLIT = -1; // in place of a slice
 const ALL_LABELS = -1; // in place of the label that a threshold is for
-const MOST_SIDES_SHOWN = 3; // of more, the reader picks two
 
 // Everything on the page is drawn from this, the controls included, so they cannot disagree.
 let state;
@@ -53,8 +52,12 @@ function openingState(split) {
   };
 }
 
+function isBinary() {
+  return view.positive !== null;
+}
+
 function shownSides() {
-  if (view.sides.length <= MOST_SIDES_SHOWN) return view.sides;
+  if (view.sides.length <= data.sidesShown) return view.sides;
   return state.pair.map((index) => view.sides[index]);
 }
 

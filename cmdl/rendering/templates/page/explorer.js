@@ -1,6 +1,6 @@
 // The heatmaps, and the table of their largest errors.
 
-const MOST_ERRORS_LISTED = 12;
+const ERROR_ROW_HEIGHT = 28;
 const TILE_GAP = 20;
 
 function selectCell(side, row, column) {
@@ -22,7 +22,8 @@ function drawExplorer() {
     tiles.style.gridTemplateColumns = columns.map((width) => `${width}px`).join(" ");
     const layout = layOut(grid, columns[0]);
     const heatmaps = panelsOf(grid).map((panel, index) => heatmap(panel, layout, selection, `heatmap-${index}`));
-    refill(tiles, heatmaps, errorTable(errors, selection, columns.at(-1)));
+    const room = { width: columns.at(-1), height: layout.bottom };
+    refill(tiles, heatmaps, isBinary() ? operatingTable(shownSides()) : errorTable(errors, selection, room));
   } else {
     refill(tiles);
   }
@@ -44,14 +45,14 @@ function tileColumns(grid, width) {
   return [heatmapShare * room, (1 - heatmapShare) * room];
 }
 
-function errorTable(errors, selection, width) {
+function errorTable(errors, selection, { width, height }) {
   const sides = shownSides();
-  const listed = errors.slice(0, MOST_ERRORS_LISTED);
+  const listed = errors.slice(0, clamp(Math.floor(height / ERROR_ROW_HEIGHT), 8, 20));
   const heading = html("h3", {}, "Largest errors");
   if (!listed.length) return html("div", { id: "errors" }, heading, html("p", { class: "note" }, "There are none."));
 
   const involved = [...new Set(listed.flatMap(({ row, column }) => [view.classes[row], columnName(column)]))];
-  const room = (width - 64 * sides.length - 50) / 2;
+  const room = (width - 80 * sides.length - 50) / 2;
   const labels = shortLabels(involved, Math.max(room, 60), 13);
   const label = (name) => labels[involved.indexOf(name)];
   const rows = listed.map(({ row, column, counts }) => {
@@ -66,10 +67,10 @@ function errorTable(errors, selection, width) {
     const joint = view.outcomes ? ": " : " → ";
     const second = view.outcomes ? columnName(column) : label(columnName(column));
     const button = html("button", attributes, html("bdi", {}, label(view.classes[row])), joint, html("bdi", {}, second));
-    return [button, ...counts.map(shortAmount)];
+    return [button, ...counts.map(amount)];
   });
 
-  const sideNames = shortLabels(sides.map((side) => side.name), 80, 13);
+  const sideNames = sides.map((side) => side.name);
   const header = [view.outcomes ? "label" : "true → predicted"];
   header.push(...(sides.length > 1 ? sideNames : [view.weighted ? "weight" : "count"]));
   const kinds = counted(errors.length, ["kind of error", "kinds of error"]);

@@ -3,7 +3,7 @@
 const DASH = "–";
 const TWO_DECIMALS = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const THREE_DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
-const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
 
 // A count, a mean of counts or a sum of weights. Only zero reads as 0.
 function amount(value) {
@@ -13,10 +13,10 @@ function amount(value) {
   return TWO_DECIMALS.format(value);
 }
 
-function shortAmount(value) {
-  if (Math.abs(value) >= 100_000) return COMPACT.format(value);
-  if (Math.abs(value) >= 100) return amount(Math.round(10 * value) / 10);
-  return amount(value);
+// Where there is little room.
+function briefAmount(value) {
+  if (value !== 0 && Math.abs(value) < 0.01) return value.toExponential(0);
+  return COMPACT.format(value);
 }
 
 // Only none reads as 0%, and only all as 100%.
@@ -24,6 +24,12 @@ function percent(share) {
   if (share > 0 && share < 0.0005) return "<0.1%";
   if (share < 1 && share > 0.9995) return ">99.9%";
   return `${Number((100 * share).toFixed(1))}%`;
+}
+
+function briefPercent(share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  if (share < 1 && share >= 0.995) return ">99%";
+  return `${Math.round(100 * share)}%`;
 }
 
 function rate(value) {

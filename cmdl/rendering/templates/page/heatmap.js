@@ -5,12 +5,18 @@ const SMALLEST_TEXT = 7;
 const AXIS_TITLE_ROOM = 18;
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
+// Rows of labels keep their names for as long as the heatmap stays of a bearable height.
+function labelRowHeight(count) {
+  if (count > 100) return Math.max(900 / count, 1);
+  return clamp(420 / count, 16, 56);
+}
+
 // Sizes and labels, which all panels share.
 function layOut(grid, width) {
   const { rows, columns } = grid;
   const labelRoom = clamp(0.26 * width, 70, 150);
   const roughCell = (width - labelRoom) / columns.length;
-  const rowHeight = view.outcomes ? clamp(900 / rows.length, 1, 30) : roughCell;
+  const rowHeight = view.outcomes ? labelRowHeight(rows.length) : roughCell;
   const fontSize = Math.min(LABEL_SIZE, rowHeight + 1);
   const hasLabels = fontSize >= SMALLEST_TEXT;
 
@@ -22,8 +28,8 @@ function layOut(grid, width) {
   const columnLabels = view.outcomes ?? labels;
 
   const left = AXIS_TITLE_ROOM + widest(rowLabels) + 6;
-  const cellWidth = Math.min((width - left - 2) / columns.length, 150);
-  const cellHeight = view.outcomes ? rowHeight : Math.min(cellWidth, 110);
+  const cellWidth = Math.min((width - left - 2) / columns.length, 220);
+  const cellHeight = view.outcomes ? rowHeight : Math.min(cellWidth, 120);
   const isTurned = !view.outcomes && widest(columnLabels) > cellWidth - 2;
   let top = AXIS_TITLE_ROOM + LABEL_SIZE + 6;
   if (isTurned) top = AXIS_TITLE_ROOM + widest(columnLabels) + 6;
@@ -91,8 +97,10 @@ function cellTexts(cells, layout, panel) {
   const { cellWidth, cellHeight } = layout;
   if (cellHeight < 11) return [];
   return cells.flatMap(({ row, column, value, isGood, strength }) => {
-    const text = panel.isDifference ? signed(value, panel.spell) : panel.spell(value);
-    const size = Math.min(14, 0.62 * cellHeight, (cellWidth - 2) / textWidth(text, 10) * 10);
+    const texts = panel.spellings.map((spell) => (panel.isDifference ? signed(value, spell) : spell(value)));
+    const fittingSize = (text) => (10 * (cellWidth - 3)) / textWidth(text, 10);
+    const text = texts.find((each) => fittingSize(each) >= 9) ?? texts.at(-1);
+    const size = Math.min(14, 0.62 * cellHeight, fittingSize(text));
     const [x, y] = [layout.x(column), layout.y(row)];
     const ink = inkClass(strength);
     const centre = { x: x + cellWidth / 2 - 0.5, y: y + cellHeight / 2 };
@@ -106,7 +114,8 @@ function cellTexts(cells, layout, panel) {
 function selectionOutline(layout, { row, column }) {
   if (!layout.rowPlaces.has(row) || !layout.columnPlaces.has(column)) return null;
   const size = { width: Math.max(layout.cellWidth, 4), height: Math.max(layout.cellHeight, 4) };
-  return svg("rect", { class: "selected", x: layout.x(column) - 0.5, y: layout.y(row) - 0.5, ...size });
+  const frame = { x: layout.x(column) - 0.5, y: layout.y(row) - 0.5, ...size };
+  return ["halo", "selected"].map((kind) => svg("rect", { class: kind, ...frame }));
 }
 
 function cellAtPointer(event, layout) {
@@ -163,7 +172,7 @@ function heatmap(panel, layout, selection, key) {
     selectionOutline(layout, selection),
     target,
   );
-  const bars = ["bad", "good"].map((kind) => colourBar(kind, panel.legend[kind], panel.scale[kind], panel.spell));
+  const bars = ["bad", "good"].map((kind) => colourBar(kind, panel.legend[kind], panel.scale[kind], panel.spellings));
   return html(
     "figure",
     { class: "heatmap" },

@@ -8,28 +8,34 @@ function textWidth(text, fontSize) {
   return RULER.measureText(text).width;
 }
 
-// A label for each name, at most `room` pixels wide.
+// A label for each name, at most `room` pixels wide. It keeps what sets the name apart from the
+// other classes, whether or not those are shown.
 function shortLabels(names, room, fontSize) {
   const fits = (text) => textWidth(text, fontSize) <= room;
-  const spellings = names.map((name) => Array.from(GRAPHEMES.segment(name), (each) => each.segment));
-  const labels = names.map((name, index) => {
+  const labels = names.map((name) => {
     if (fits(name)) return name;
-    const others = spellings.filter((_, other) => other !== index);
-    const shared = largest(others.map((other) => sharedStart(spellings[index], other)));
-    return longestThatFits((length) => abridged(spellings[index], length, shared), fits);
+    const others = view.classes.filter((other) => other !== name);
+    const shared = largest(others.map((other) => sharedLength(name, other)));
+    const letters = lettersOf(name);
+    const firstOwn = lettersOf(name.slice(0, shared + 1)).length - 1;
+    return longestThatFits((length) => abridged(letters, length, firstOwn), fits);
   });
 
   // Names that differ in several places can still collide. A number then tells them apart.
   return labels.map((label, index) => {
     if (labels.indexOf(label) === labels.lastIndexOf(label)) return label;
-    const numbered = (length) => `${abridged(spellings[index], length, 0)} (${index + 1})`;
+    const numbered = (length) => `${abridged(lettersOf(names[index]), length, 0)} (${index + 1})`;
     return longestThatFits(numbered, fits);
   });
 }
 
-function sharedStart(letters, others) {
+function lettersOf(text) {
+  return Array.from(GRAPHEMES.segment(text), (each) => each.segment);
+}
+
+function sharedLength(name, other) {
   let length = 0;
-  while (length < letters.length && letters[length] === others[length]) length++;
+  while (length < name.length && name[length] === other[length]) length++;
   return length;
 }
 
@@ -39,14 +45,14 @@ function longestThatFits(labelOfLength, fits) {
   return labelOfLength(length);
 }
 
-// About `length` letters, among which is the first that no other name has in that place.
-function abridged(letters, length, shared) {
+// About `length` letters, among which is the one at `firstOwn`.
+function abridged(letters, length, firstOwn) {
   if (letters.length <= length) return letters.join("");
-  if (shared < length - 1) return `${letters.slice(0, length - 1).join("")}…`;
+  if (firstOwn < length - 1) return `${letters.slice(0, length - 1).join("")}…`;
 
   const headLength = Math.floor(length / 3);
   const tailLength = length - headLength - 1;
-  const tailStart = Math.min(shared - Math.floor(tailLength / 3), letters.length - tailLength);
+  const tailStart = Math.min(firstOwn - Math.floor(tailLength / 3), letters.length - tailLength);
   const tailEnd = tailStart + tailLength;
   const label = `${letters.slice(0, headLength).join("")}…${letters.slice(tailStart, tailEnd).join("")}`;
   return tailEnd < letters.length ? `${label}…` : label;

@@ -58,10 +58,16 @@ function frameCaption(side) {
   return [frame.title, thresholdWords(side, frame)].filter(Boolean).join(", ");
 }
 
+// Ways to write a value, from the fullest to the shortest.
+function spellingsOf(normalize) {
+  if (normalize === "count") return [amount, briefAmount];
+  return [percent, briefPercent];
+}
+
 function sidePanels(grid) {
   const isShown = isInGrid(grid);
   const cellsOf = (side, stop) => sideCells(side, stop, isShown, state.normalize);
-  const everySide = (stop) => view.sides.flatMap((side) => cellsOf(side, stop));
+  const everySide = (stop) => shownSides().flatMap((side) => cellsOf(side, stop));
   const scale = rememberedScale("sides", grid, everySide);
   return shownSides().map((side) => ({
     title: side.name,
@@ -69,7 +75,7 @@ function sidePanels(grid) {
     side: view.sides.indexOf(side),
     cells: cellsOf(side, state.stop),
     scale,
-    spell: state.normalize === "count" ? shortAmount : percent,
+    spellings: spellingsOf(state.normalize),
     legend: { good: "correct", bad: "errors" },
   }));
 }
@@ -87,14 +93,13 @@ function differencePanel(grid) {
 
   const cellsAtStop = (stop) => differenceCells(sides, stop, isShown, normalize);
   const { good, bad } = rememberedScale(`difference in ${normalize}`, grid, cellsAtStop);
-  const spell = normalize === "count" ? shortAmount : percent;
   return {
     title: "Difference",
     caption: `${sides[1].name} minus ${sides[0].name}, in ${normalizeWords()[normalize]}`,
     side: view.sides.indexOf(sides[1]),
     cells: cellsAtStop(state.stop),
     scale: { good: Math.max(good, bad), bad: Math.max(good, bad) },
-    spell,
+    spellings: spellingsOf(normalize),
     isDifference: true,
     legend: { good: "better", bad: "worse, notched" },
   };

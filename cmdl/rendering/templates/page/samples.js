@@ -49,7 +49,7 @@ function heldSamples(frame, row, column) {
     const entry = held.starts[index] + offset;
     const value = held.values[entry];
     let caption = Number.isNaN(value) ? null : rate(value);
-    if (held.grouped) caption = quantity(value);
+    if (held.grouped) caption = amount(value);
     return { name: sampleName(held.names[entry]), caption, value, input: held.inputs[entry] };
   });
   return { samples, total: held.totals[index] };
@@ -69,7 +69,7 @@ function cellContent(frame, row, column) {
 
   const unit = held.grouped ? ["input", "inputs"] : ["sample", "samples"];
   let order = ", most confident first";
-  if (held.grouped) order = ", those with the most first";
+  if (held.grouped) order = `, by how many ${view.words.sample[1]} of this cell each has`;
   if (samples.every(({ caption }) => caption === null)) order = "";
   const extent = `Listing ${amount(samples.length)} of ${counted(total, unit)}${source}${order}.`;
   return [note(extent), ...sampleCards(samples)];
