@@ -82,7 +82,7 @@ def test_best_epochs_have_a_position_of_their_own(show):
 
 def test_folds_are_pooled(show):
     def folds(logits):
-        options = {"classes": 3, "keep_predictions": True}
+        options = {"classes": 3, "from_logits": True, "keep_predictions": True}
         return [
             cmdl.ConfusionMatrix.from_predictions(TRUTH[rows], logits[rows], ids=rows, **options)
             for rows in np.random.default_rng(0).permutation(300).reshape(3, -1)

@@ -136,7 +136,7 @@ def test_too_many_classes_keep_the_most_confused_with_exact_rates(show):
     truth = np.r_[np.arange(size), np.arange(size), [size - 1] * 6]
     predicted = np.r_[np.arange(size), (np.arange(size) + 7) % size, [3] * 6]
     tab = show(cmdl.ConfusionMatrix.from_predictions(truth, predicted, size).page())
-    expect(tab.locator("#samples-title")).to_have_text(f"Truly {size - 1}, predicted 3")
+    expect(tab.locator("#samples-title")).to_have_text(f"Actual {size - 1}, predicted 3")
     expect(tab.locator(".readout")).to_have_text("6 samples, 75% of the true class")
     expect(tab.locator("#classes-note")).to_contain_text("leaves out 1,000 classes")
 

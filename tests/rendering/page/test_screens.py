@@ -38,7 +38,7 @@ def comparison_page():
 
 
 def title_of(row, column):
-    return f"Truly {LONG_NAMES[row]}, predicted {LONG_NAMES[column]}"
+    return f"Actual {LONG_NAMES[row]}, predicted {LONG_NAMES[column]}"
 
 
 def width_of_page(tab):
@@ -97,7 +97,7 @@ def test_users_text_stays_text(show):
         tab = show(page)
         click_cell(tab, 0, 1)
         expect(tab.locator("#samples-title")).to_have_text(
-            f"Truly {MARKUP[0]}, predicted {MARKUP[1]}"
+            f"Actual {MARKUP[0]}, predicted {MARKUP[1]}"
         )
         assert [row[0] for row in table_rows(tab, "#class-table")] == MARKUP
         assert tab.evaluate("window.hacked") is None
@@ -122,4 +122,4 @@ def test_search_among_a_thousand_numbered_classes(show):
     tab.select_option("#zoom", label="all 1,000")
     tab.select_option("#order", "given")
     tab.locator("#errors button").first.click()
-    expect(tab.locator("#samples-title")).to_have_text("Truly 7, predicted 900")
+    expect(tab.locator("#samples-title")).to_have_text("Actual 7, predicted 900")

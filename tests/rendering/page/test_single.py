@@ -39,7 +39,7 @@ def test_a_cell_lists_its_samples_with_their_pictures(show):
 
     click_cell(tab, 2, 1)
     mistakes = cm.mistakes(2, 1)
-    expect(tab.locator("#samples-title")).to_have_text("Truly 2, predicted 1")
+    expect(tab.locator("#samples-title")).to_have_text("Actual 2, predicted 1")
     expect(tab.locator(".readout")).to_contain_text(f"{len(mistakes)} samples")
     assert listed(tab) == [f"#{index}" for index in mistakes.index]
     expect(tab.locator("#samples img").first).to_have_js_property("naturalWidth", 8)
@@ -107,7 +107,7 @@ def test_by_keyboard_alone(show):
         tab.keyboard.press("Tab")
     for key in "Shift+ArrowUp", "Shift+ArrowLeft", "ArrowDown", "ArrowRight", "ArrowRight":
         tab.keyboard.press(key)
-    expect(tab.locator("#samples-title")).to_have_text("Truly 1, predicted 2")
+    expect(tab.locator("#samples-title")).to_have_text("Actual 1, predicted 2")
 
     tab.get_by_role("button", name="recall").focus()
     for sign in 1, -1:
@@ -139,10 +139,11 @@ def test_weights_are_not_called_samples_and_never_print_as_zero(show):
 
 def test_unanswered_samples_have_a_column(show):
     scores = [[0.9, 0.1], [np.nan, np.nan], [0.2, 0.8]]
-    cm = cmdl.ConfusionMatrix.from_predictions([0, 1, 1], scores, 2, keep_predictions=True)
+    with pytest.warns(cmdl.CmdlWarning, match="NaN"):
+        cm = cmdl.ConfusionMatrix.from_predictions([0, 1, 1], scores, 2, keep_predictions=True)
     tab = show(cm.page())
     click_cell(tab, 1, 2)
-    expect(tab.locator("#samples-title")).to_have_text("Truly 1, unanswered")
+    expect(tab.locator("#samples-title")).to_have_text("Actual 1, unanswered")
     assert listed(tab) == ["#1"]
 
 
@@ -215,4 +216,4 @@ def test_matrices_without_errors(show, counts):
 def test_in_a_notebook(show):
     frame = show(Page(run_of(LOGITS).page()._repr_html_())).frame_locator("iframe")
     frame.locator(".target").click(position={"x": 5, "y": 5})
-    expect(frame.locator("#samples-title")).to_have_text("Truly 0, predicted 0")
+    expect(frame.locator("#samples-title")).to_have_text("Actual 0, predicted 0")

@@ -32,8 +32,8 @@ function isOnPage(row, column) {
 
 function cellName(row, column) {
   if (view.outcomes) return `${view.classes[row]}: ${columnName(column)}`;
-  if (column === view.classes.length) return `Truly ${view.classes[row]}, unanswered`;
-  return `Truly ${view.classes[row]}, predicted ${columnName(column)}`;
+  if (column === view.classes.length) return `Actual ${view.classes[row]}, unanswered`;
+  return `Actual ${view.classes[row]}, predicted ${columnName(column)}`;
 }
 
 // Cells with the same truth share a number: a class, or a label's positives or its negatives.
@@ -92,7 +92,8 @@ function cellsWhere(frame, passes) {
 // The errors that any of the frames has, with the count in each, from the largest down.
 function errorsOf(frames, passes = () => true) {
   const errors = new Map();
-  const isWanted = (row, column) => isOnPage(row, column) && !isRight(row, column) && passes(row, column);
+  const isWanted = (row, column) =>
+    isOnPage(row, column) && !isRight(row, column) && passes(row, column);
   frames.forEach((frame, index) => {
     for (const { row, column, count } of cellsWhere(frame, isWanted)) {
       const key = cellKey(row, column);

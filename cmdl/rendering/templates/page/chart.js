@@ -34,9 +34,9 @@ function chartAxes(chart, xOf, yOf) {
   const [left, right] = chart.xRange.map(xOf);
   const [bottom, top] = chart.yRange.map(yOf);
   const spell = (tick) => (Math.abs(tick) >= 1000 ? TICK.format(tick) : String(tick));
-  const xTicks = ticksWithin(chart.xRange, chart.xStep).map((tick) => (
-    svg("text", { x: xOf(tick), y: bottom + 12, "text-anchor": "middle" }, spell(tick))
-  ));
+  const xTicks = ticksWithin(chart.xRange, chart.xStep).map((tick) =>
+    svg("text", { x: xOf(tick), y: bottom + 12, "text-anchor": "middle" }, spell(tick)),
+  );
   const yTicks = ticksWithin(chart.yRange).flatMap((tick) => [
     svg("line", { x1: left, x2: right, y1: yOf(tick), y2: yOf(tick) }),
     svg("text", { x: left - 6, y: yOf(tick), "text-anchor": "end" }, spell(tick)),
@@ -63,17 +63,24 @@ function chartLine(line, xOf, yOf) {
   return svg(
     "g",
     { class: line.dashed ? "line dashed" : "line", style: `color: ${line.colour}` },
-    svg("polyline", { points: known.map((point) => point.map((each) => each.toFixed(1))).join(" ") }),
+    svg("polyline", {
+      points: known.map((point) => point.map((each) => each.toFixed(1))).join(" "),
+    }),
     line.hasDots && known.length <= MOST_DOTS && known.map((point) => circle(point, 2.5, "dot")),
     marked && circle(marked, 5, "point"),
   );
 }
 
 function chartLegend(lines) {
-  const entries = lines.filter((line) => line.name).map((line) => {
-    const swatch = html("span", { class: line.dashed ? "swatch dashed" : "swatch", style: `color: ${line.colour}` });
-    return html("li", {}, swatch, line.name);
-  });
+  const entries = lines
+    .filter((line) => line.name)
+    .map((line) => {
+      const swatch = html("span", {
+        class: line.dashed ? "swatch dashed" : "swatch",
+        style: `color: ${line.colour}`,
+      });
+      return html("li", {}, swatch, line.name);
+    });
   return html("ul", { class: "legend" }, entries);
 }
 
@@ -90,11 +97,24 @@ function lineChart(chart, width) {
   };
   const picture = svg(
     "svg",
-    { width, height, role: "img", "aria-label": chart.title, pointermove, pointerleave: hideTooltip },
+    {
+      width,
+      height,
+      role: "img",
+      "aria-label": chart.title,
+      pointermove,
+      pointerleave: hideTooltip,
+    },
     chartAxes(chart, xOf, yOf),
     chart.lines.map((line) => chartLine(line, xOf, yOf)),
   );
-  return html("figure", { class: "chart" }, html("h3", {}, chart.title), picture, chartLegend(chart.lines));
+  return html(
+    "figure",
+    { class: "chart" },
+    html("h3", {}, chart.title),
+    picture,
+    chartLegend(chart.lines),
+  );
 }
 
 // Set up a grid for this many charts, with full rows where that can be, and give their width.

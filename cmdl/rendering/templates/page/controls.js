@@ -20,7 +20,9 @@ function listenToControls() {
   on("threshold-number", thresholdChange);
   byId("threshold-number").addEventListener("blur", drawThresholdControl);
 
-  byId("reset").addEventListener("click", () => update({ stop: view.judged, slice: WHOLE_SPLIT, thresholds: {} }));
+  byId("reset").addEventListener("click", () =>
+    update({ stop: view.judged, slice: WHOLE_SPLIT, thresholds: {} }),
+  );
   byId("close").addEventListener("click", () => update({ isSheetOpen: false }));
 }
 
@@ -28,7 +30,8 @@ function listenToControls() {
 function stateForSplit(split) {
   const opening = openingState(split);
   const next = data.views[split];
-  const isAlike = JSON.stringify([next.classes, next.outcomes]) === JSON.stringify([view.classes, view.outcomes]);
+  const isAlike =
+    JSON.stringify([next.classes, next.outcomes]) === JSON.stringify([view.classes, view.outcomes]);
   if (!isAlike) return opening;
   const { normalize, zoom, order, query, sort } = state;
   return { ...opening, normalize, zoom, order, query, sort };
@@ -68,7 +71,12 @@ function drawControls() {
 function drawEpochControl() {
   const epoch = view.stops[state.stop] ?? "as judged";
   const disabled = state.slice !== WHOLE_SPLIT;
-  Object.assign(byId("epoch"), { max: view.stops.length - 1, value: state.stop, ariaValueText: epoch, disabled });
+  Object.assign(byId("epoch"), {
+    max: view.stops.length - 1,
+    value: state.stop,
+    ariaValueText: epoch,
+    disabled,
+  });
   byId("epoch-number").textContent = epoch;
   byId("epoch-number").classList.toggle("wordy", view.stops.includes(null));
   showControl("epoch", view.stops.length > 1);
@@ -98,12 +106,22 @@ function drawThresholdControl() {
 
 function drawGridControls() {
   const size = view.classes.length;
-  const levels = ZOOM_LEVELS.filter((level) => level < size).map((level) => [level, `${amount(level)} ${rankingWords()}`]);
+  const levels = ZOOM_LEVELS.filter((level) => level < size).map((level) => [
+    level,
+    `${amount(level)} ${rankingWords()}`,
+  ]);
   if (size <= ZOOM_LEVELS.at(-1)) levels.push([size, `all ${amount(size)}`]);
   offer(byId("zoom"), levels, state.zoom);
   offer(byId("normalize"), Object.entries(normalizeWords()), state.normalize);
   const confused = view.outcomes ? "weakest first" : "confused together";
-  offer(byId("order"), [["given", "as given"], ["confused", confused]], state.order);
+  offer(
+    byId("order"),
+    [
+      ["given", "as given"],
+      ["confused", confused],
+    ],
+    state.order,
+  );
   if (byId("search").value !== state.query) byId("search").value = state.query;
   showControl("zoom", levels.length > 1);
   showControl("order", size > 2);

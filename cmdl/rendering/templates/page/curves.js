@@ -11,7 +11,12 @@ function chosenHistogram(frame) {
   if (!frame.curves) return null;
   if (state.curve !== ALL_LABELS) return histogramOf(frame, state.curve);
   const size = THOUSANDTHS + 1;
-  const pooled = { scores: range(size), no: new Float64Array(size), yes: new Float64Array(size), unanswered: [0, 0] };
+  const pooled = {
+    scores: range(size),
+    no: new Float64Array(size),
+    yes: new Float64Array(size),
+    unanswered: [0, 0],
+  };
   for (const label of questionedClasses()) {
     const { scores, no, yes, unanswered } = histogramOf(frame, label);
     scores.forEach((score, entry) => {
@@ -47,7 +52,10 @@ function sumsFrom(values) {
 // A side's line through every threshold. `xOf` and `yOf` each take outcomes with their rates.
 function curveLine(side, xOf, yOf, area) {
   const frame = countedFrame(side);
-  const points = sweep(chosenHistogram(frame)).map((outcomes) => ({ ...outcomes, ...ratesOf(outcomes) }));
+  const points = sweep(chosenHistogram(frame)).map((outcomes) => ({
+    ...outcomes,
+    ...ratesOf(outcomes),
+  }));
   // With no positive answer, precision is undefined. The line keeps that of the nearest threshold.
   const defined = points.filter((point) => !Number.isNaN(point.precision));
   const nearest = view.positive === 0 ? defined.at(0) : defined.at(-1);
@@ -56,7 +64,10 @@ function curveLine(side, xOf, yOf, area) {
   }
 
   const areaValue = frame.rates[area]?.[view.positive ?? state.curve];
-  const words = [legendName(side), areaValue !== undefined && `${rateTitle(area)} ${rate(areaValue)}`];
+  const words = [
+    legendName(side),
+    areaValue !== undefined && `${rateTitle(area)} ${rate(areaValue)}`,
+  ];
   const inUse = operatingPoint(side);
   return {
     name: words.filter(Boolean).join(", "),
@@ -101,7 +112,11 @@ function curveCharts(sides) {
     lines: sides.map(calibrationLine),
     hasDiagonal: true,
   };
-  return [roc, precisionRecall, calibration].map((chart) => ({ ...chart, xRange: [0, 1], yRange: [0, 1] }));
+  return [roc, precisionRecall, calibration].map((chart) => ({
+    ...chart,
+    xRange: [0, 1],
+    yRange: [0, 1],
+  }));
 }
 
 // The threshold of the chosen class: the reader's, or else the one that it was counted at.
@@ -126,7 +141,9 @@ function curvesNote(sides) {
   if (countedFrame(sides[0]).title) sentences.push(`${capitalized(countedFrame(sides[0]).title)}.`);
   const total = view.classes.length + view.omitted;
   if (kind !== "binary" && classes.length < total) {
-    sentences.push(`The page holds the curves of the ${amount(classes.length)} ${rankingWords()} of ${counted(total, view.words.class)}.`);
+    sentences.push(
+      `The page holds the curves of the ${amount(classes.length)} ${rankingWords()} of ${counted(total, view.words.class)}.`,
+    );
   }
   return sentences.join(" ");
 }
@@ -137,7 +154,8 @@ function drawCurves() {
   const grid = byId("curve-charts");
   const sides = shownSides().filter((side) => countedFrame(side).curves);
   if (!sides.length) {
-    byId("curves-note").textContent = "The page holds no curves for this epoch or slice. Reset returns to those that it has.";
+    byId("curves-note").textContent =
+      "The page holds no curves for this epoch or slice. Reset returns to those that it has.";
     refill(grid);
     return;
   }

@@ -52,10 +52,20 @@ function offer(select, choices, chosen) {
 
 function table(header, rows) {
   const headings = header.map((text) => html("th", { scope: "col" }, text));
-  const body = rows.map(([name, ...cells]) => html(
-    "tr", {}, html("th", { scope: "row" }, name), cells.map((cell) => html("td", {}, cell)),
-  ));
-  const whole = html("table", {}, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, body));
+  const body = rows.map(([name, ...cells]) =>
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, name),
+      cells.map((cell) => html("td", {}, cell)),
+    ),
+  );
+  const whole = html(
+    "table",
+    {},
+    html("thead", {}, html("tr", {}, headings)),
+    html("tbody", {}, body),
+  );
   return html("div", { class: "scrolls" }, whole);
 }
 
@@ -63,7 +73,10 @@ function table(header, rows) {
 function showTooltip(event, lines) {
   if (event.pointerType !== "mouse") return;
   const tooltip = byId("tooltip");
-  refill(tooltip, lines.map((line) => html("div", {}, line)));
+  refill(
+    tooltip,
+    lines.map((line) => html("div", {}, line)),
+  );
   tooltip.hidden = false;
   const left = Math.min(event.clientX + 14, document.body.clientWidth - tooltip.offsetWidth - 4);
   const top = Math.min(event.clientY + 14, innerHeight - tooltip.offsetHeight - 4);

@@ -21,9 +21,15 @@ function drawExplorer() {
     const columns = tileColumns(grid, tiles.clientWidth);
     tiles.style.gridTemplateColumns = columns.map((width) => `${width}px`).join(" ");
     const layout = layOut(grid, columns[0]);
-    const heatmaps = panelsOf(grid).map((panel, index) => heatmap(panel, layout, selection, `heatmap-${index}`));
+    const heatmaps = panelsOf(grid).map((panel, index) =>
+      heatmap(panel, layout, selection, `heatmap-${index}`),
+    );
     const room = { width: columns.at(-1), height: layout.bottom };
-    refill(tiles, heatmaps, isBinary() ? operatingTable(shownSides()) : errorTable(errors, selection, room));
+    refill(
+      tiles,
+      heatmaps,
+      isBinary() ? operatingTable(shownSides()) : errorTable(errors, selection, room),
+    );
   } else {
     refill(tiles);
   }
@@ -32,7 +38,10 @@ function drawExplorer() {
 
 function openingSelection(errors, grid) {
   const isShown = isInGrid(grid);
-  const { row, column } = errors.find((cell) => isShown(cell.row, cell.column)) ?? { row: 0, column: 0 };
+  const { row, column } = errors.find((cell) => isShown(cell.row, cell.column)) ?? {
+    row: 0,
+    column: 0,
+  };
   return { side: view.sides.indexOf(shownSides()[0]), row, column };
 }
 
@@ -49,9 +58,12 @@ function errorTable(errors, selection, { width, height }) {
   const sides = shownSides();
   const listed = errors.slice(0, clamp(Math.floor(height / ERROR_ROW_HEIGHT), 8, 20));
   const heading = html("h3", {}, "Largest errors");
-  if (!listed.length) return html("div", { id: "errors" }, heading, html("p", { class: "note" }, "There are none."));
+  if (!listed.length)
+    return html("div", { id: "errors" }, heading, html("p", { class: "note" }, "There are none."));
 
-  const involved = [...new Set(listed.flatMap(({ row, column }) => [view.classes[row], columnName(column)]))];
+  const involved = [
+    ...new Set(listed.flatMap(({ row, column }) => [view.classes[row], columnName(column)])),
+  ];
   const room = (width - 80 * sides.length - 50) / 2;
   const labels = shortLabels(involved, Math.max(room, 60), 13);
   const label = (name) => labels[involved.indexOf(name)];
@@ -66,7 +78,13 @@ function errorTable(errors, selection, { width, height }) {
     };
     const joint = view.outcomes ? ": " : " → ";
     const second = view.outcomes ? columnName(column) : label(columnName(column));
-    const button = html("button", attributes, html("bdi", {}, label(view.classes[row])), joint, html("bdi", {}, second));
+    const button = html(
+      "button",
+      attributes,
+      html("bdi", {}, label(view.classes[row])),
+      joint,
+      html("bdi", {}, second),
+    );
     return [button, ...counts.map(amount)];
   });
 
@@ -74,5 +92,11 @@ function errorTable(errors, selection, { width, height }) {
   const header = [view.outcomes ? "label" : "true → predicted"];
   header.push(...(sides.length > 1 ? sideNames : [view.weighted ? "weight" : "count"]));
   const kinds = counted(errors.length, ["kind of error", "kinds of error"]);
-  return html("div", { id: "errors" }, heading, html("p", { class: "note" }, `${listed.length} of ${kinds}`), table(header, rows));
+  return html(
+    "div",
+    { id: "errors" },
+    heading,
+    html("p", { class: "note" }, `${listed.length} of ${kinds}`),
+    table(header, rows),
+  );
 }

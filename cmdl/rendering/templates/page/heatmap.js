@@ -40,8 +40,19 @@ function layOut(grid, width) {
   const places = (positions) => new Map(positions.map((position, place) => [position, place]));
   const [rowPlaces, columnPlaces] = [places(rows), places(columns)];
   return {
-    ...grid, rowLabels, columnLabels, fontSize, isTurned, left, top, right, bottom,
-    cellWidth, cellHeight, rowPlaces, columnPlaces,
+    ...grid,
+    rowLabels,
+    columnLabels,
+    fontSize,
+    isTurned,
+    left,
+    top,
+    right,
+    bottom,
+    cellWidth,
+    cellHeight,
+    rowPlaces,
+    columnPlaces,
     x: (column) => left + columnPlaces.get(column) * cellWidth,
     y: (row) => top + rowPlaces.get(row) * cellHeight,
   };
@@ -53,14 +64,16 @@ function axisLabels(layout) {
     const transform = `translate(${x} ${y}) rotate(${isTurned ? -90 : 0})`;
     return svg("text", { transform, "text-anchor": anchor }, content);
   };
-  const rowLabels = layout.rowLabels.map((label, place) => (
-    text(left - 6, top + (place + 0.5) * cellHeight, "end", label)
-  ));
+  const rowLabels = layout.rowLabels.map((label, place) =>
+    text(left - 6, top + (place + 0.5) * cellHeight, "end", label),
+  );
   const columnLabels = layout.columnLabels.flatMap((label, place) => {
     const x = left + (place + 0.5) * cellWidth;
     if (layout.isTurned) return text(x, top - 5, "start", label, true);
     if (!view.outcomes) return text(x, top - 10, "middle", label);
-    return label.split(" ").map((word, line) => text(x, 8 + line * (LABEL_SIZE + 1), "middle", word));
+    return label
+      .split(" ")
+      .map((word, line) => text(x, 8 + line * (LABEL_SIZE + 1), "middle", word));
   });
   const titles = [text(7, (top + bottom) / 2, "middle", view.outcomes ? "Label" : "True", true)];
   if (!view.outcomes) titles.push(text((left + right) / 2, 7, "middle", "Predicted"));
@@ -97,7 +110,9 @@ function cellTexts(cells, layout, panel) {
   const { cellWidth, cellHeight } = layout;
   if (cellHeight < 11) return [];
   return cells.flatMap(({ row, column, value, isGood, strength }) => {
-    const texts = panel.spellings.map((spell) => (panel.isDifference ? signed(value, spell) : spell(value)));
+    const texts = panel.spellings.map((spell) =>
+      panel.isDifference ? signed(value, spell) : spell(value),
+    );
     const fittingSize = (text) => (10 * (cellWidth - 3)) / textWidth(text, 10);
     const text = texts.find((each) => fittingSize(each) >= 9) ?? texts.at(-1);
     const size = Math.min(14, 0.62 * cellHeight, fittingSize(text));
@@ -120,9 +135,8 @@ function selectionOutline(layout, { row, column }) {
 
 function cellAtPointer(event, layout) {
   const box = event.currentTarget.getBoundingClientRect();
-  const placeAlong = (fraction, positions) => (
-    positions[clamp(Math.floor(fraction * positions.length), 0, positions.length - 1)]
-  );
+  const placeAlong = (fraction, positions) =>
+    positions[clamp(Math.floor(fraction * positions.length), 0, positions.length - 1)];
   return {
     row: placeAlong((event.clientY - box.top) / box.height, layout.rows),
     column: placeAlong((event.clientX - box.left) / box.width, layout.columns),
@@ -132,9 +146,8 @@ function cellAtPointer(event, layout) {
 function cellAfterKey(event, layout, { row, column }) {
   const [down, across] = ARROWS[event.key] ?? [0, 0];
   const stride = event.shiftKey ? 10 : 1;
-  const moved = (positions, place, steps) => (
-    positions[clamp((place ?? 0) + steps * stride, 0, positions.length - 1)]
-  );
+  const moved = (positions, place, steps) =>
+    positions[clamp((place ?? 0) + steps * stride, 0, positions.length - 1)];
   return {
     row: moved(layout.rows, layout.rowPlaces.get(row), down),
     column: moved(layout.columns, layout.columnPlaces.get(column), across),
@@ -162,8 +175,13 @@ function heatmap(panel, layout, selection, key) {
   const picture = svg(
     "svg",
     {
-      width: right + 2, height: bottom + 2, tabindex: 0, role: "application", keydown,
-      "data-key": key, "aria-label": `${panel.title}. The arrow keys choose a cell.`,
+      width: right + 2,
+      height: bottom + 2,
+      tabindex: 0,
+      role: "application",
+      keydown,
+      "data-key": key,
+      "aria-label": `${panel.title}. The arrow keys choose a cell.`,
     },
     svg("rect", { ...area, class: "empty" }),
     axisLabels(layout),
@@ -172,7 +190,9 @@ function heatmap(panel, layout, selection, key) {
     selectionOutline(layout, selection),
     target,
   );
-  const bars = ["bad", "good"].map((kind) => colourBar(kind, panel.legend[kind], panel.scale[kind], panel.spellings));
+  const bars = ["bad", "good"].map((kind) =>
+    colourBar(kind, panel.legend[kind], panel.scale[kind], panel.spellings),
+  );
   return html(
     "figure",
     { class: "heatmap" },

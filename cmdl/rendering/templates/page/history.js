@@ -22,23 +22,40 @@ function historyLines(chart) {
 function historyChart(chart, yRange, width) {
   const lines = historyLines(chart);
   const named = lines.filter((line) => line.name);
-  const epochs = [...new Set(lines.flatMap((line) => [...line.x]))].sort((first, second) => first - second);
+  const epochs = [...new Set(lines.flatMap((line) => [...line.x]))].sort(
+    (first, second) => first - second,
+  );
   const spell = chart.unit ? amount : (value) => value.toFixed(4);
   const valueAt = (line, epoch) => {
     const value = line.y[line.x.indexOf(epoch)];
     return Number.isFinite(value) ? spell(value) : DASH;
   };
   const describe = (x) => {
-    const epoch = epochs.reduce((best, each) => (Math.abs(each - x) < Math.abs(best - x) ? each : best));
+    const epoch = epochs.reduce((best, each) =>
+      Math.abs(each - x) < Math.abs(best - x) ? each : best,
+    );
     return [`Epoch ${epoch}`, ...named.map((line) => `${line.name}: ${valueAt(line, epoch)}`)];
   };
-  const figure = lineChart({
-    title: chart.title, xTitle: "epoch", yTitle: chart.unit, xRange: extentOf(epochs, 0.02), xStep: 1,
-    yRange, lines, describe, marker: view.stops[state.stop],
-  }, width);
+  const figure = lineChart(
+    {
+      title: chart.title,
+      xTitle: "epoch",
+      yTitle: chart.unit,
+      xRange: extentOf(epochs, 0.02),
+      xStep: 1,
+      yRange,
+      lines,
+      describe,
+      marker: view.stops[state.stop],
+    },
+    width,
+  );
 
   const toggle = (event) => {
-    const rows = epochs.map((epoch) => [String(epoch), ...named.map((line) => valueAt(line, epoch))]);
+    const rows = epochs.map((epoch) => [
+      String(epoch),
+      ...named.map((line) => valueAt(line, epoch)),
+    ]);
     event.target.append(table(["epoch", ...named.map((line) => line.name)], rows));
   };
   const details = html("details", {}, html("summary", {}, "As a table"));
@@ -58,9 +75,12 @@ function drawHistory() {
   const confusions = charts.filter((chart) => chart.unit).flatMap(valuesOf);
   const sharedRange = [0, 1.05 * largest(confusions.filter(Number.isFinite)) || 1];
   const width = arrangeCharts(byId("history-charts"), charts.length);
-  refill(byId("history-charts"), charts.map((chart) => {
-    const yRange = chart.unit ? sharedRange : extentOf(valuesOf(chart), 0.06);
-    return historyChart(chart, yRange, width);
-  }));
+  refill(
+    byId("history-charts"),
+    charts.map((chart) => {
+      const yRange = chart.unit ? sharedRange : extentOf(valuesOf(chart), 0.06);
+      return historyChart(chart, yRange, width);
+    }),
+  );
   byId("history-note").textContent = view.historyNote;
 }

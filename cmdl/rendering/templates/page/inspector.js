@@ -35,7 +35,13 @@ function drawGalleries() {
   const sections = view.galleries.map((list) => {
     const [note, ...cards] = listContent(list);
     const heading = html("h2", {}, `${list.title} (${amount(list.total)})`);
-    return html("section", { class: "gallery" }, heading, note, html("div", { tabindex: 0 }, cards));
+    return html(
+      "section",
+      { class: "gallery" },
+      heading,
+      note,
+      html("div", { tabindex: 0 }, cards),
+    );
   });
   refill(byId("galleries"), sections);
 }

@@ -5,7 +5,10 @@ const COUNTS = ["split", "stop", "slice", "pair"];
 const PARTS = [
   [drawSplit, ["split"]],
   [drawGalleries, ["split"]],
-  [drawExplorer, [...COUNTS, "thresholds", "normalize", "zoom", "order", "query", "selection", "isSheetOpen"]],
+  [
+    drawExplorer,
+    [...COUNTS, "thresholds", "normalize", "zoom", "order", "query", "selection", "isSheetOpen"],
+  ],
   [drawClassTable, [...COUNTS, "thresholds", "order", "query", "sort", "tableRows"]],
   [drawHistory, COUNTS],
   [drawCurves, [...COUNTS, "thresholds", "curve"]],

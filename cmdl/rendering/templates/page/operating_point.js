@@ -19,12 +19,18 @@ function countsInUse(frame, position) {
 
   const [tp, fn, fp, tn] = range(4).map((column) => countAt(frame, position, column));
   const [unansweredNo, unansweredYes] = histogram.unanswered;
-  return [[tn, fp - unansweredNo, unansweredNo], [fn - unansweredYes, tp, unansweredYes]];
+  return [
+    [tn, fp - unansweredNo, unansweredNo],
+    [fn - unansweredYes, tp, unansweredYes],
+  ];
 }
 
 function operatingPoint(side) {
   const frame = countedFrame(side);
-  const counts = [[0, 0, 0], [0, 0, 0]];
+  const counts = [
+    [0, 0, 0],
+    [0, 0, 0],
+  ];
   let cost = side.costs ? 0 : NaN;
   for (const position of questionedClasses()) {
     const ofClass = countsInUse(frame, position);

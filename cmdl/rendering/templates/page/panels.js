@@ -16,7 +16,10 @@ function sideCells(side, stop, isShown, normalize) {
 
 function differenceCells([first, second], stop, isShown, normalize) {
   const cells = new Map();
-  for (const [side, sign] of [[first, -1], [second, 1]]) {
+  for (const [side, sign] of [
+    [first, -1],
+    [second, 1],
+  ]) {
     for (const { row, column, value } of sideCells(side, stop, isShown, normalize)) {
       const before = cells.get(cellKey(row, column))?.value ?? 0;
       const change = before + sign * value;
@@ -108,7 +111,12 @@ function differencePanel(grid) {
 function normalizeWords() {
   const count = view.weighted ? "weights" : "counts";
   if (view.outcomes) return { count, row: "share of positives or negatives" };
-  return { count, row: "share of true class", column: "share of predicted class", total: "share of all" };
+  return {
+    count,
+    row: "share of true class",
+    column: "share of predicted class",
+    total: "share of all",
+  };
 }
 
 function panelsOf(grid) {

@@ -30,9 +30,11 @@ function sampleName(name) {
 
 // A named list, such as the samples that one model fixed.
 function listContent(list) {
-  const samples = Array.from(list.names, (name, entry) => (
-    { name: sampleName(name), caption: list.captions[entry], input: list.inputs[entry] }
-  ));
+  const samples = Array.from(list.names, (name, entry) => ({
+    name: sampleName(name),
+    caption: list.captions[entry],
+    input: list.inputs[entry],
+  }));
   let extent = "";
   if (samples.length < list.total) {
     extent = ` These are the first ${amount(samples.length)} of ${amount(list.total)}. In Python, ${list.call} has all.`;
@@ -78,14 +80,20 @@ function cellContent(frame, row, column) {
 // At another threshold, each sample that the page holds goes by its own score.
 function movedCellContent(frame, row, column) {
   const threshold = movedThreshold(view.outcomes ? row : 1);
-  if (threshold === null || (!view.outcomes && column === 2)) return cellContent(frame, row, column);
+  if (threshold === null || (!view.outcomes && column === 2))
+    return cellContent(frame, row, column);
 
   let [noColumn, yesColumn] = [0, 1];
-  if (view.outcomes && column <= FALSE_NEGATIVE) [noColumn, yesColumn] = [FALSE_NEGATIVE, TRUE_POSITIVE];
-  if (view.outcomes && column > FALSE_NEGATIVE) [noColumn, yesColumn] = [TRUE_NEGATIVE, FALSE_POSITIVE];
-  const scored = (from, scoreOf) => heldSamples(frame, row, from).samples.map((sample) => (
-    { ...sample, score: scoreOf(sample.value), caption: `score ${rate(scoreOf(sample.value))}` }
-  ));
+  if (view.outcomes && column <= FALSE_NEGATIVE)
+    [noColumn, yesColumn] = [FALSE_NEGATIVE, TRUE_POSITIVE];
+  if (view.outcomes && column > FALSE_NEGATIVE)
+    [noColumn, yesColumn] = [TRUE_NEGATIVE, FALSE_POSITIVE];
+  const scored = (from, scoreOf) =>
+    heldSamples(frame, row, from).samples.map((sample) => ({
+      ...sample,
+      score: scoreOf(sample.value),
+      caption: `score ${rate(scoreOf(sample.value))}`,
+    }));
   const held = [...scored(noColumn, (value) => 1 - value), ...scored(yesColumn, (value) => value)];
 
   // A stored score is rounded, so one at the very threshold could be on either side.

@@ -38,7 +38,10 @@ function histogramOf(frame, position) {
 
 function countsAt(histogram, threshold) {
   const cut = Math.round(threshold * THOUSANDTHS);
-  const counts = [[0, 0, histogram.unanswered[0]], [0, 0, histogram.unanswered[1]]];
+  const counts = [
+    [0, 0, histogram.unanswered[0]],
+    [0, 0, histogram.unanswered[1]],
+  ];
   histogram.scores.forEach((score, entry) => {
     const answer = Number(score > cut);
     counts[0][answer] += histogram.no[entry];
@@ -73,10 +76,12 @@ function ratesOf({ tp, fn, fp, tn, positives, negatives }) {
 // The summed cost of some counts. An unanswered sample costs the most that its class can.
 function costOf(side, position, counts) {
   const start = side.costs.length > 4 ? 4 * position : 0;
-  return sum(counts.map(([no, yes, unanswered], truth) => {
-    const [ofNo, ofYes] = side.costs.subarray(start + 2 * truth);
-    return no * ofNo + yes * ofYes + unanswered * Math.max(ofNo, ofYes);
-  }));
+  return sum(
+    counts.map(([no, yes, unanswered], truth) => {
+      const [ofNo, ofYes] = side.costs.subarray(start + 2 * truth);
+      return no * ofNo + yes * ofYes + unanswered * Math.max(ofNo, ofYes);
+    }),
+  );
 }
 
 // A side's counts at a stop of the epoch slider, and at the thresholds that are set.
@@ -86,7 +91,13 @@ function currentFrame(side, stop = state.stop) {
   const setting = JSON.stringify(state.thresholds);
   if (frame.moved?.setting !== setting) {
     const counts = view.outcomes ? movedLabels(frame) : movedClasses(frame);
-    frame.moved = { ...counts, setting, title: frame.title, support: frame.support, original: frame };
+    frame.moved = {
+      ...counts,
+      setting,
+      title: frame.title,
+      support: frame.support,
+      original: frame,
+    };
   }
   return frame.moved;
 }
