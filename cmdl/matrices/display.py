@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from cmdl.common.names import Name
 from cmdl.matrices.predictions import Predictions
 from cmdl.matrices.streaming import Streaming
+from cmdl.rendering.document import Document
 from cmdl.rendering.matching import Lookup
 from cmdl.rendering.report import Report
 
@@ -86,6 +87,16 @@ class Displayed(Streaming):
         from cmdl.rendering.frames import counts_frame
 
         return counts_frame(self.result)
+
+    def to_latex(self) -> str:
+        """`to_frame()` as a LaTeX `tabular`, for a document that loads booktabs.
+
+        Raises:
+            CmdlError: If there are more classes than any page could hold.
+        """
+        from cmdl.rendering.frames import counts_table
+
+        return Document([counts_table(self.result)]).latex()
 
     def _repr_html_(self) -> str:
         from cmdl.rendering.notebook import heatmap_and_report

@@ -92,8 +92,8 @@ def _never_true(scores: Scores) -> list[str]:
     answers = _counted(scores, outcomes.fp[never_true].sum().item())
     return [
         f"Predicted but never true: {_named(scores, never_true)} ({answers}). Each counts in macro "
-        'averages as a class that scores 0. If these answers are no classes, pass unknown="unanswered" '
-        "(--unknown unanswered) and leave them out of the classes."
+        "averages as a class that scores 0. If these answers are no classes, pass "
+        'unknown="unanswered" (--unknown unanswered) and leave them out of the classes.'
     ]
 
 

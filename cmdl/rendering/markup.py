@@ -28,10 +28,6 @@ _LATEX_ESCAPES = str.maketrans(
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
         '"': r"{\ttfamily\char34}",
-        # At the start of a row, these would be read as options of the line break before it.
-        "[": "{[}",
-        "]": "{]}",
-        "*": "{*}",
         "−": "$-$",
     }
 )
@@ -129,7 +125,10 @@ def as_latex(block: Block) -> str:
 
 
 def _latex_row(row: Sequence[str]) -> str:
-    return " & ".join(map(_escape_latex, row)) + r" \\"
+    line = " & ".join(map(_escape_latex, row)) + r" \\"
+    if line.lstrip().startswith(("[", "*")):  # it would be an option of the line break before it
+        return "{}" + line
+    return line
 
 
 def _escape_latex(text: str) -> str:

@@ -174,6 +174,7 @@ class Report(Printable):
             "unanswered": columns["unanswered"],
             **json_ready(scores),
             "per_class": {str(name): dict(zip(columns, row, strict=True)) for name, row in rows},
+            **json_ready(report_details.plain_details(self._scores)),
             "findings": self.findings,
         }
 

@@ -39,6 +39,25 @@ def details(scores: Scores, digits: int) -> list[Block]:
     return []
 
 
+def plain_details(scores: Scores) -> dict[str, object]:
+    """The same as `details`, for JSON."""
+    classes = scores.spec.classes
+    if scores.spec.task is ENTITIES:
+        kinds = entity_outcomes(scores)
+        by_type = {
+            str(name): {kind: counts.item(position) for kind, counts in kinds.items()}
+            for position, name in enumerate(classes[:-1])
+        }
+        return {"entities": by_type}
+    if scores.result.input_counts is not None:
+        worst = [
+            {"input": each.name, "dice": each.value, "weakest": classes[each.weakest]}
+            for each in worst_inputs(scores.result, _WORST_INPUTS)
+        ]
+        return {"worst_inputs": worst}
+    return {}
+
+
 def _entity_table(scores: Scores) -> Table:
     kinds = entity_outcomes(scores)
     columns = [map(amount, counts.tolist()) for counts in kinds.values()]

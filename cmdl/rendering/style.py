@@ -24,7 +24,8 @@ class HeatmapStyle(TypedDict, total=False):
             one column of a paper.
         values: Whether to write each cell's value in it. By default values are written if they
             are large enough to read.
-        colorbar: Whether to draw the colour bars. By default they are drawn.
+        colorbar: Whether to draw the colour bars. By default they are drawn. A multilabel
+            picture has none.
 
     Example:
         >>> import cmdl

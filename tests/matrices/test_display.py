@@ -33,6 +33,12 @@ def test_a_multilabel_frame():
     assert cm.to_frame().loc["red"].to_dict() == {"tn": 4, "fp": 0, "fn": 2, "tp": 1}
 
 
+def test_the_counts_as_latex():
+    lines = ConfusionMatrix.from_counts([[1200, 2], [3, 4]], ["a_1", "b"]).to_latex().splitlines()
+    assert lines[2] == r"true / predicted & a\_1 & b \\"
+    assert lines[4] == r"a\_1 & 1,200 & 2 \\"
+
+
 def test_a_huge_frame_is_refused():
     with pytest.raises(CmdlError, match="cells"):
         ConfusionMatrix(100_000).to_frame()

@@ -169,6 +169,16 @@ def test_vector_formats_hold_real_text():
     cm.plot().savefig("heatmap.pdf", bbox_inches="tight")
 
 
+def test_names_are_never_given_to_tex():
+    cm = ConfusionMatrix.from_counts([[1, 1], [0, 1]], [r"\input{x}", "50%"])
+    with matplotlib.rc_context({"text.usetex": True}):
+        for ax in None, Figure().add_subplot():
+            figure = cm.plot(ax=ax, title="a_b", normalize="row")
+            ax = figure.axes[0]
+            texts = [ax.title, ax.xaxis.label, *ax.get_xticklabels(), *ax.get_yticklabels()]
+            assert not any(text.get_usetex() for text in texts)
+
+
 def test_a_figure_can_be_pickled():
     figure = SMALL.plot()
     assert (pixels(pickle.loads(pickle.dumps(figure))) == pixels(figure)).all()
@@ -202,7 +212,12 @@ def test_no_character_is_drawn_as_a_box():
         warnings.simplefilter("error")  # matplotlib warns of each glyph that it lacks
         heatmap = cm.plot(title="🦊")
         pixels(heatmap)
-        pixels(cm.curves.plot("roc", label="🐶 猫"))
+        pixels(cm.plot(title="猫", ax=Figure().add_subplot()))
+        pixels(cm.curves.plot("roc", label="🐶 猫", ax=Figure().add_subplot()))
+        other = ConfusionMatrix.from_predictions(truth, truth, classes)
+        pixels(cmdl.compare(cm, other, names=["猫", "🦊"]).plot())
+        sliced = ConfusionMatrix.from_predictions([0, 1], [0, 1], slices={"猫": ["犬", "🦊"]})
+        pixels(sliced.by("猫").plot(ax=Figure().add_subplot()))
     assert len(set(names(heatmap.axes[0].get_yticklabels()))) == 5
 
 

@@ -131,7 +131,7 @@ def test_latex_escapes_names():
     ]
     escaped = r"\textbackslash{}input\{x\} 5\% \& \$\_\#\textasciicircum{}\textasciitilde{}"
     assert lines[4] == escaped + r" & 0.5 & 0.5 & 0.5 & 4 \\"
-    assert lines[5].startswith("{[}a{]}-{}-b &")
+    assert lines[5].startswith("{}[a]-{}-b &")
     sentences = latex.split(r"\end{tabular}")[1].splitlines()
     assert all(line.startswith("% ") for line in sentences if line)
 
@@ -212,6 +212,8 @@ def test_dice_is_given_both_pooled_and_per_image():
     worst = text.split("worst inputs")[1]
     assert "missed 0.000 lesion false 0.000 lesion" in worst
     assert "perfect" not in worst
+    plain = json.loads(masks(per_input=True).report().to_json())
+    assert plain["worst_inputs"][0] == {"input": "missed", "dice": 0, "weakest": "lesion"}
 
 
 def test_pooled_dice_says_so():
@@ -230,6 +232,7 @@ def test_entities_equal_seqeval_and_tell_type_from_boundary():
     assert "right wrong type wrong boundary missed invented LOC 1 1 0 0 1 PER 1 0 1 1 0" in text
     assert "nothing" not in text
     assert "baseline" not in text
+    assert cm.report().to_dict()["entities"]["PER"]["wrong boundary"] == 1
 
 
 def test_weighted_sums_are_not_samples_and_small_ones_are_not_zero():

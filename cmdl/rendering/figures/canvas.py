@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, TypedDict
+from typing import Literal, TypeAlias, TypedDict, get_args
 
 import matplotlib
 import numpy as np
@@ -20,15 +20,18 @@ from cmdl.tables.arrays import Values
 
 DPI = 130
 POINTS_PER_INCH = 72
-_DASHES = ("-", "--", "-.", ":")
 _INCHES = (0.5, 100)
 _PRINT_DPI = 300
 _WIDEST_COLUMN = 4  # inches
 
 
+Dashes: TypeAlias = Literal["-", "--", "-.", ":"]
+_DASHES: tuple[Dashes, ...] = get_args(Dashes)
+
+
 class LineStyle(TypedDict):
     color: str
-    linestyle: str
+    linestyle: Dashes
 
 
 class Picture(Figure):
@@ -46,6 +49,19 @@ def names_as_text() -> Iterator[None]:
         {"font.family": list(families), "text.usetex": False, "text.parse_math": True}
     ):
         yield
+
+
+def keep_as_text(ax: Axes) -> None:
+    """The user's axes were made outside `names_as_text`, so give their texts its settings.
+
+    Ticks that are made later copy the first one.
+    """
+    families = matplotlib.rcParams["font.family"]
+    ticks = [*ax.xaxis.majorTicks, *ax.yaxis.majorTicks]
+    for text in ax.title, ax.xaxis.label, ax.yaxis.label, *(tick.label1 for tick in ticks):
+        text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *families])))
+        text.set_usetex(False)
+        text.set_parse_math(True)
 
 
 def new_figure(
@@ -157,3 +173,4 @@ def finish_chart(ax: Axes, title: str, xlabel: str, ylabel: str = "") -> None:
     ax.set_ylabel(ylabel, size=size)
     ax.tick_params(labelsize=max(size - 1, 7))
     ax.spines[["top", "right"]].set_visible(False)
+    keep_as_text(ax)

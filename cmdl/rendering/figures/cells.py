@@ -6,7 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import PolyCollection
-from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform_factory
+from matplotlib.transforms import (
+    Affine2D,
+    BboxTransformTo,
+    ScaledTranslation,
+    blended_transform_factory,
+)
 
 from cmdl.rendering.figures.canvas import POINTS_PER_INCH, figure_of
 from cmdl.rendering.figures.lettering import Lettering, widest
@@ -35,7 +40,7 @@ def paint(ax: Axes, colours: Values, rows: int, columns: int, block: int = 1) ->
 
 def fitting_size(ems: float, width: float, height: float) -> float:
     """The largest font in which a text of so many ems fits a cell of so many points."""
-    return min(_LARGEST_FONT, 0.62 * height, 0.87 * width / max(ems, 1.6))
+    return min(_LARGEST_FONT, 0.62 * height, 0.9 * width / max(ems, 1.6))
 
 
 class CellValues(Lettering):
@@ -84,7 +89,7 @@ def _tick_texts(heatmap: Heatmap, ticks: list[float]) -> list[str]:
 def draw_bars(ax: Axes, heatmap: Heatmap, size: float, height: float) -> None:
     """One bar for each layer, one above the other, beside axes of `height` points."""
     from_points = Affine2D().scale(1 / POINTS_PER_INCH) + figure_of(ax).dpi_scale_trans
-    right_of_axes = from_points + ScaledTranslation(1, 0, ax.transAxes)
+    right_of_axes = from_points + ScaledTranslation(1, 0, BboxTransformTo(ax.bbox))
     place = blended_transform_factory(right_of_axes, ax.transAxes)
     count = len(heatmap.layers)
     length = (1 - _SPACE_BETWEEN_BARS * (count - 1)) / count

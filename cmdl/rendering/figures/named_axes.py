@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backend_bases import RendererBase
+from matplotlib.colors import to_hex
 from matplotlib.ticker import FixedFormatter, FixedLocator
 from matplotlib.transforms import Transform, offset_copy
 
-from cmdl.rendering.figures.canvas import escaped, figure_of
+from cmdl.rendering.figures.canvas import escaped, figure_of, keep_as_text
 from cmdl.rendering.figures.lettering import Lettering, is_simple, widest
 
 PAD = 3.5  # between the axes and the names, and between the names and the axis label
@@ -41,6 +41,7 @@ def set_ticks(ax: Axes, columns: Ticks, rows: Ticks) -> None:
         axis.set_tick_params(
             labelsize=ticks.size, labelrotation=rotation, length=0, pad=PAD, gridOn=False
         )
+    keep_as_text(ax)
 
 
 class NamedAxes(Axes):
@@ -71,7 +72,7 @@ class NamedAxes(Axes):
             [(place, 0) for place in columns.places],
             self._shifted(self.get_xaxis_transform(), down=drop),
             columns.size,
-            colour=_tick_colour("xtick"),
+            colour=_tick_colour(self.xaxis),
             align="right" if columns.is_vertical else "center",
             is_vertical=columns.is_vertical,
         )
@@ -80,14 +81,14 @@ class NamedAxes(Axes):
             [(0, place) for place in rows.places],
             self._shifted(self.get_yaxis_transform(), left=PAD),
             rows.size,
-            colour=_tick_colour("ytick"),
+            colour=_tick_colour(self.yaxis),
             align="right",
         )
         return [below, beside]
 
     def _letter_labels(self, columns: Ticks, rows: Ticks) -> list[Lettering]:
-        size = float(self.xaxis.label.get_size())
-        colour = matplotlib.rcParams["axes.labelcolor"]
+        size = float(self.xaxis.label.get_fontsize())
+        colour = to_hex(self.xaxis.label.get_color())
         left = self._shifted(self.transAxes, left=2 * PAD + rows.width + 0.6 * size)
         labels = [
             Lettering([self.get_ylabel()], (0, 0.5), left, size, colour=colour, is_vertical=True)
@@ -126,7 +127,7 @@ def _settings_of(axis: Axis) -> tuple[object, ...]:
         axis.get_major_formatter(),
         axis.get_minor_locator(),
         axis.get_tick_params(),
-        axis.get_view_interval().tolist(),
+        tuple(axis.get_view_interval()),
         axis.get_visible(),
         axis.get_label_position(),
         axis.labelpad,
@@ -139,8 +140,5 @@ def _settings_of(axis: Axis) -> tuple[object, ...]:
     )
 
 
-def _tick_colour(group: str) -> str:
-    colour = matplotlib.rcParams[f"{group}.labelcolor"]
-    if colour == "inherit":
-        return matplotlib.rcParams[f"{group}.color"]
-    return colour
+def _tick_colour(axis: Axis) -> str:
+    return to_hex(axis.majorTicks[0].label1.get_color())
