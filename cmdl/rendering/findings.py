@@ -137,7 +137,7 @@ def _label_errors(scores: Scores) -> list[str]:
 
 
 def _weakest(scores: Scores, digits: int) -> list[str]:
-    weakest = claims.weakest_class(scores.result)
+    weakest = claims.weakest_class(scores)
     if weakest is None:
         return []
     word = scores.spec.task.class_word
@@ -163,7 +163,7 @@ def _never_predicted(scores: Scores) -> list[str]:
 
 
 def _baseline(scores: Scores, digits: int) -> list[str]:
-    test = claims.against_baseline(scores.result)
+    test = claims.against_baseline(scores)
     if test is None:
         return []
     how = "always giving each label's usual answer"

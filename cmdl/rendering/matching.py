@@ -13,7 +13,7 @@ import numpy as np
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import listing
 from cmdl.counting.intake import to_numpy
-from cmdl.tables.arrays import Values
+from cmdl.tables.arrays import Values, factorize
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.samples import LEFT_OUT, Samples
 
@@ -139,8 +139,9 @@ def _as_text(item: object) -> object:
 
 
 def _by_position(counted: Inputs, length: int) -> Values:
-    places = _if_indices(counted.places, length)
-    ids = None if counted.ids_repeat else _if_indices(counted.ids, length)
+    is_one_slice = any((column == column[:1]).all() for column in counted.slices.values())
+    places = _if_indices(counted.places, length, may_be_part=is_one_slice)
+    ids = _if_indices(counted.ids, length, may_be_part=is_one_slice)
     if places is not None and ids is not None and not np.array_equal(places, ids):
         raise UnknownOrder(
             "The inputs could be in the order of the data set or in that of the ids, and the two "
@@ -163,7 +164,7 @@ def _by_position(counted: Inputs, length: int) -> Values:
     return np.arange(length)
 
 
-def _if_indices(column: Values | None, length: int) -> Values | None:
+def _if_indices(column: Values | None, length: int, *, may_be_part: bool) -> Values | None:
     """The column, if it can index a data set of this length."""
     if column is None or column.dtype.kind not in "iu" or not len(column):
         return None
@@ -171,6 +172,8 @@ def _if_indices(column: Values | None, length: int) -> Values | None:
     if column.min() < 0 or needed > length:
         return None
     # Numbers without a gap describe a whole data set, so a longer one is another split.
-    if needed < length and needed - int(column.min()) <= len(column):
+    if needed < length and needed - int(column.min()) <= len(column) and not may_be_part:
+        return None
+    if len(factorize(column).distinct) < len(column):  # clusters, or several data sets together
         return None
     return column

@@ -64,7 +64,7 @@ def class_table(values: PlainValues, rates: Sequence[str], limit: int | None) ->
 
 
 def _weakest(scores: Scores, count: int, limit: int) -> Indices:
-    order = claims.weakness_order(scores.result, "f1")
+    order = claims.weakness_order(scores, "f1")
     return order[order < count][:limit]
 
 

@@ -33,7 +33,7 @@ def heatmap_png(result: Result, title: str = "") -> bytes:
 
 def _matrix(heatmap: Heatmap, title: str) -> Raster:
     rows, columns, _ = heatmap.colours.shape
-    square = max(min(max(320 // rows, 36), 800 // rows if rows <= 40 else 640 // rows), 3)
+    square = max(min(max(320 // rows, 36), 880 // rows if rows <= 40 else 640 // rows), 3)
     width, height = columns * square, rows * square
     cell = square / heatmap.block
 

@@ -113,6 +113,19 @@ def test_the_inputs_of_another_split_are_refused(cm, length):
         cm.mistakes(inputs=np.zeros((length, 4, 4)))
 
 
+@pytest.mark.parametrize("site", [np.arange(COUNT) // 4, np.arange(COUNT) % 3])
+def test_a_slice_finds_its_pictures_among_all(site):
+    cm = ConfusionMatrix.from_predictions(TRUTH, PREDICTED, slices={"site": site}, keep_predictions=True)
+    mistakes = cm.by("site")[1].mistakes(inputs=IMAGES)
+    assert shown(mistakes) == sorted(mistakes.index) == [at for at in WRONG if site[at] == 1]
+
+
+def test_two_data_sets_do_not_share_one_set_of_pictures():
+    one = counted(places=np.arange(COUNT))
+    with pytest.raises(CmdlError, match="inputs"):
+        (one + one).mistakes(inputs=IMAGES)
+
+
 def test_an_index_is_only_called_so_if_it_is_one():
     assert sorted(counted(SHUFFLE, places=SHUFFLE).mistakes().index) == WRONG
     shuffled = counted(SHUFFLE, is_shuffled=True).mistakes()
