@@ -73,9 +73,9 @@ def attach(
     recorder = Recorder(log_dir, scores, verbose, trackers, params, framework="transformers")
     recorder.check_scores(specs)
 
-    earlier = trainer.pop_callback(ConfusionMatrixCallback)
-    if isinstance(earlier, ConfusionMatrixCallback):
-        earlier.detach()
+    for earlier in list(trainer.callback_handler.callbacks):
+        if isinstance(earlier, ConfusionMatrixCallback):
+            earlier.detach()
     callback = ConfusionMatrixCallback(trainer, recorder, head)
     trainer.add_callback(callback)
     return callback

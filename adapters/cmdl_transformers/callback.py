@@ -56,6 +56,8 @@ class ConfusionMatrixCallback(TrainerCallback):
 
     def detach(self) -> None:
         """Leave the trainer as it was before `attach`. The run stays readable."""
+        if self not in self._trainer.callback_handler.callbacks:
+            return
         self._trainer.remove_callback(self)
         for name, method in self._overridden.items():
             vars(self._trainer).pop(name, None)

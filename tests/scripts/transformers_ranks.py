@@ -1,5 +1,6 @@
 """One of two ranks. Every way of loading 21 samples must count each once, or say why not."""
 
+import copy
 import warnings
 from pathlib import Path
 
@@ -47,19 +48,30 @@ def check(cm, count=21):
     assert cm.counts.tolist() == oracle(TRUTH[:count], PREDICTED[:count], 3).tolist(), cm.total
 
 
+def check_pickling():
+    """Ray Tune sends trainers to its workers. Accelerate allows that only before any loop."""
+    job = models.trainer(ddp_backend="gloo")
+    attach(job, verbose=False)
+    twin = copy.deepcopy(job)
+    twin.evaluate()
+    check(twin.callback_handler.callbacks[-1].run["val"][0])
+    assert not job.callback_handler.callbacks[-1].run
+
+
 def check_loaders():
     undispatched = {"accelerator_config": {"dispatch_batches": False}}
     for count in 21, 16, 3, 1:
         check(evaluated(data=ROWS[:count]), count)
     check(evaluated(data=Stream()))
-    check(evaluated(data=SizedStream(), **undispatched))
+    check(evaluated(data=SizedStream()))
     check(evaluated(accelerator_config={"split_batches": True}))
     check(evaluated(kind=Unprepared))
     check(evaluated(eval_use_gather_object=True))
     check(evaluated(**models.GROUP_BY_LENGTH))
     check(evaluated(parts={"compute_metrics": lambda output: {"rows": len(output.label_ids)}}))
-    with pytest.raises(CmdlError, match="dispatch_batches=True"):
-        evaluated(data=Stream(), **undispatched)
+    for stream in Stream(), SizedStream():
+        with pytest.raises(CmdlError, match="dispatch_batches=True"):
+            evaluated(data=stream, **undispatched)
     with pytest.warns(CmdlWarning, match="leaves 5 samples"):
         check(evaluated(dataloader_drop_last=True), 16)
 
@@ -96,6 +108,7 @@ def check_training():
 
 
 if __name__ == "__main__":
+    check_pickling()
     check_loaders()
     check_tokens()
     check_training()

@@ -9,7 +9,7 @@ import numpy as np
 from cmdl.common.names import plain_name
 from cmdl.files.codec.archive import Archive, json_array
 from cmdl.files.codec.fields import Json, require
-from cmdl.files.codec.parts import read_samples, read_table
+from cmdl.files.codec.parts import read_samples, read_tables
 from cmdl.files.codec.specs import decode_spec, encode_spec
 from cmdl.tables.arrays import Values
 from cmdl.tables.groups import BUCKETS, Groups, UnitKind
@@ -95,7 +95,7 @@ def decode(archive: Archive) -> Result:
     tasks = {task.name: task for task in TASKS}
     require(meta.get("task", str) in tasks, "the task is unknown")
     spec = decode_spec(archive, tasks[meta.get("task", str)])
-    tables = {name: read_table(archive, name, shape) for name, shape in spec.shapes.items()}
+    tables = read_tables(archive, "", spec.shapes)
 
     inputs = samples = input_counts = groups = None
     if spec.follows_inputs or "input_size" in archive:
@@ -142,7 +142,7 @@ def _read_groups(archive: Archive, spec: Spec) -> Groups:
 
 def _read_stack(archive: Archive, prefix: str, spec: Spec, names: list[str], count: int) -> Tables:
     shapes = {name: (count, *spec.shapes[name]) for name in names}
-    return {name: read_table(archive, prefix + name, shape) for name, shape in shapes.items()}
+    return read_tables(archive, prefix, shapes)
 
 
 def _read_slices(archive: Archive, prefix: str, key: str, length: int) -> dict[str, Values]:

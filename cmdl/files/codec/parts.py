@@ -1,6 +1,7 @@
 """Reading tables and kept samples, which both formats store alike."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -11,10 +12,10 @@ from cmdl.tables import score_bins
 from cmdl.tables.arrays import Shape, Values
 from cmdl.tables.samples import COLUMN_TYPES, LEFT_OUT, UNANSWERED, Samples
 from cmdl.tables.spec import Spec
-from cmdl.tables.table import Table
+from cmdl.tables.table import Table, Tables
 
 # Past these totals, sums would overflow.
-_LARGEST_COUNT = 2.0**62
+_LARGEST_COUNT = 2.0**60
 _LARGEST_WEIGHT = 1e150
 
 _CHECKED_AT_ONCE = 2**20  # cells
@@ -34,6 +35,14 @@ def read_table(archive: Archive, name: str, shape: Shape) -> Table:
         return Table(shape, coordinates, values)
     squares = read_amounts(archive, f"{name}_squares", cell_count, _LARGEST_WEIGHT**2)
     return Table(shape, coordinates, values, squares.astype(np.float64, copy=False))
+
+
+def read_tables(archive: Archive, prefix: str, shapes: Mapping[str, Shape]) -> Tables:
+    tables = {name: read_table(archive, prefix + name, shape) for name, shape in shapes.items()}
+    filled = [table for table in tables.values() if table.cell_count]
+    lack_squares = {table.squared_weights is None for table in filled}
+    require(len(lack_squares) <= 1, "only some tables have squared weights")
+    return tables
 
 
 def _check_cells(name: str, stored: Values, shape: Shape) -> None:

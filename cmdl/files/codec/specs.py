@@ -93,6 +93,7 @@ def _check_options_agree(spec: Spec) -> None:
     if spec.task is not ENTITIES:
         require(spec.scheme is None and not spec.tags, "only entities have a scheme")
         return
+    require(spec.size - 1 in spec.background, "the last class of entities is not background")
     require(spec.scheme in SCHEMES, "scheme has no such value")
     require(not (spec.curves or spec.top_k), "entities cannot have curves or top_k")
     if spec.scheme is not None and spec.tags:

@@ -31,7 +31,10 @@ class TensorBoard(Tracker):
         self, log_dir: Address | None = None, *, writer: "SummaryWriter | None" = None
     ) -> None:
         with needs_extra("tensorboard"):
-            import tensorboard  # noqa: F401
+            # Now, because a fork in the middle of a background import would hang the child.
+            import tensorboard.plugins.text.metadata
+            import tensorboard.summary.writer.record_writer
+            import tensorboard.util.tensor_util  # noqa: F401
         self.log_dir = log_dir
         self.writer = writer
         self._location = None if log_dir is None else Location.of(log_dir)

@@ -1,5 +1,4 @@
 import json
-import pickle
 from pathlib import Path
 
 import pytest
@@ -184,13 +183,6 @@ def test_each_model_of_model_init_gets_a_run_of_its_own():
     job.train()
     job.train()
     assert [moments(run) for run in Run.load_all("log")] == [[(0, 3)], [(0, 3)]]
-
-
-def test_an_attached_trainer_can_be_sent_to_another_process():
-    job = trainer()
-    attach(job, verbose=False)
-    twin = pickle.loads(pickle.dumps(job))
-    assert "eval_accuracy" in twin.evaluate()
 
 
 def test_the_trainers_trackers_get_scores_and_pictures(monkeypatch, tmp_path):
