@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from cmdl.rendering.markup import (
@@ -29,6 +30,7 @@ __all__ = [
     "json_ready",
     "no_formula",
     "number",
+    "numbers",
     "p_value",
     "percent",
     "plural",
@@ -46,6 +48,12 @@ def number(value: float, digits: int, sign: str = "") -> str:
     if math.isnan(value):
         return DASH
     return f"{value:{sign}.{digits}f}"
+
+
+def numbers(values: Sequence[float], digits: int) -> list[str]:
+    """`number` for a whole column at once, which is several times as fast."""
+    text = f"%.{digits}f " * len(values) % tuple(values)
+    return text.replace("nan", DASH).split()
 
 
 def amount(value: float) -> str:

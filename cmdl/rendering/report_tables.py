@@ -8,7 +8,7 @@ from cmdl.rendering.document import Block, Table, amount, plural
 from cmdl.rendering.report_values import PlainValues
 from cmdl.statistics import claims
 from cmdl.statistics.scores import Scores
-from cmdl.tables.arrays import Indices
+from cmdl.tables.arrays import Indices, Values
 from cmdl.tables.spec import Spec
 from cmdl.tables.tasks import ENTITIES
 
@@ -52,11 +52,11 @@ def class_table(values: PlainValues, rates: Sequence[str], limit: int | None) ->
     titles = ["f1-score" if rate == "f1" else rate for rate in rates]
     header = ["", *titles, "weight" if scores.result.matrix.is_weighted else "support"]
     columns = [values.of_classes(rate, shown) for rate in rates]
-    columns.append(list(map(_support, scores.outcomes.positives[shown].tolist())))
+    columns.append(_supports(scores.outcomes.positives[shown]))
     unanswered = scores.summary.unanswered
     if np.count_nonzero(unanswered):
         header.append("unanswered")
-        columns.append(list(map(_support, unanswered[shown].tolist())))
+        columns.append(_supports(unanswered[shown]))
 
     rows = zip(map(str, names), *columns, strict=True)
     footer = [row + [""] * (len(header) - len(row)) for row in _footer(values, rates)]
@@ -75,18 +75,20 @@ def _footer(values: PlainValues, rates: Sequence[str]) -> list[list[str]]:
     if task is not ENTITIES:
         cells = [""] * len(rates)
         cells[rates.index("f1") if "f1" in rates else -1] = values.of_score("accuracy")
-        rows.append([task.accuracy_title, *cells, _support(scores.total.item())])
-    support = _support(scores.pooled(scores.outcomes.positives).item())
+        rows.append([task.accuracy_title, *cells, *_supports(scores.total)])
+    support = _supports(scores.pooled(scores.outcomes.positives))
     for average in averages(scores.spec):
         cells = [values.of_average(average, rate) for rate in rates]
-        rows.append([f"{average} avg", *cells, support])
+        rows.append([f"{average} avg", *cells, *support])
     return rows
 
 
-def _support(value: float) -> str:
-    if isinstance(value, int):
-        return str(value)
-    return amount(value).replace(",", "")
+def _supports(counts: Values) -> list[str]:
+    """Without thousands separators, as scikit-learn prints them."""
+    values = counts.reshape(-1).tolist()
+    if counts.dtype.kind == "f":
+        return [amount(value).replace(",", "") for value in values]
+    return list(map(str, values))
 
 
 def positive_class(values: PlainValues) -> list[Block]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from cmdl.common.errors import CmdlError
-from cmdl.rendering.document import number, with_span
+from cmdl.rendering.document import number, numbers, with_span
 from cmdl.statistics import intervals
 from cmdl.statistics.intervals import Interval
 from cmdl.statistics.registry import find_rate
@@ -22,8 +22,7 @@ class PlainValues:
         self.digits = digits
 
     def of_classes(self, rate: str, positions: Indices | slice) -> list[str]:
-        values = self.scores.per_class(rate)[positions].tolist()
-        return [number(value, self.digits) for value in values]
+        return numbers(self.scores.per_class(rate)[positions].tolist(), self.digits)
 
     def of_score(self, name: str) -> str:
         return self._shown(name, self.scores.value(name))
