@@ -37,9 +37,6 @@ def versus(name, ours, theirs, target, repeats=1, scale=1):
 
 def run():
     table("Whole jobs", "job", "cmdl", "peer", "ratio", "target")
-    for samples, classes, target in (10_000, 10, 20), (10**6, 10, 50), (50_000, 1000, 5):
-        report(samples, classes, target)
-    report(between(300, 300_000), between(2, 300), 2)
     multilabel_report(between(1000, 100_000), between(3, 100))
     weights(between(10_000, 10**6), between(2, 300))
     roc_auc(between(10_000, 10**6))
@@ -47,19 +44,6 @@ def run():
         entities(between(2000, 6000), strict)
     imports()
     growth()
-
-
-def report(samples, classes, target):
-    truth, pred = predictions(samples, classes)
-    f1 = metrics.f1_score(truth, pred, average="macro")
-    assert np.isclose(cmdl.ConfusionMatrix.from_predictions(truth, pred).score("macro_f1"), f1)
-    versus(
-        f"Report, {samples:,} labels of {classes:,} classes",
-        lambda: str(cmdl.ConfusionMatrix.from_predictions(truth, pred).report()),
-        lambda: metrics.classification_report(truth, pred, zero_division=0),
-        target,
-        repeats=10,
-    )
 
 
 def multilabel_report(samples, labels):

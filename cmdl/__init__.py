@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from cmdl.matrices.slices import Slices
     from cmdl.rendering.page import Page
     from cmdl.rendering.report import Report
+    from cmdl.rendering.slices_report import SlicesReport
     from cmdl.rendering.style import HeatmapStyle
     from cmdl.runs.run import Run
     from cmdl.statistics.intervals import Interval
@@ -46,6 +47,7 @@ __all__ = [
     "Report",
     "Run",
     "Slices",
+    "SlicesReport",
     "__version__",
     "compare",
     "rank",
@@ -68,6 +70,7 @@ _MODULE_OF = {
     "Report": "cmdl.rendering.report",
     "Run": "cmdl.runs.run",
     "Slices": "cmdl.matrices.slices",
+    "SlicesReport": "cmdl.rendering.slices_report",
     "compare": "cmdl.comparing.comparison",
     "rank": "cmdl.comparing.ranking",
     "read_predictions": "cmdl.files.predictions",

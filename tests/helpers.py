@@ -5,12 +5,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from sklearn.metrics import confusion_matrix
 
 ROOT = Path(__file__).parents[1]
 
 
 def oracle(truth, pred, classes, **options):
+    from sklearn.metrics import confusion_matrix  # the GPU check runs without it
+
     return confusion_matrix(np.ravel(truth), np.ravel(pred), labels=range(classes), **options)
 
 

@@ -11,7 +11,7 @@ from cmdl.common.names import Name, listing, plain_name
 from cmdl.counting.recounting import recountable, tables_by
 from cmdl.tables.arrays import Indices, Values, factorize, factorize_rows, ranges
 from cmdl.tables.groups import Groups
-from cmdl.tables.inputs import join_values
+from cmdl.tables.inputs import Inputs, join_values
 from cmdl.tables.merging import merge
 from cmdl.tables.result import Result
 from cmdl.tables.spec import Spec
@@ -28,6 +28,7 @@ def split_by(result: Result, names: Sequence[str]) -> dict[SliceKey, Result]:
             raise CmdlError(
                 f"There is no slice {name!r}. {known}Count with slices={{{name!r}: values}}."
             )
+    result = _with_places(result)
     described = result.groups if result.inputs is None else result.inputs
     assert described is not None
     columns = [described.slices[name] for name in names]
@@ -51,6 +52,14 @@ def split_by(result: Result, names: Sequence[str]) -> dict[SliceKey, Result]:
         part = _with_rows(replace(result, spec=spec, tables=own_tables), rows)
         parts[values[0] if len(values) == 1 else values] = part
     return parts
+
+
+def _with_places(result: Result) -> Result:
+    """Inputs that came in the data set's order must say so before some are taken out."""
+    inputs = result.inputs
+    if inputs is None or inputs.places is not None or inputs.is_shuffled:
+        return result
+    return replace(result, inputs=replace(inputs, places=np.arange(len(inputs))))
 
 
 def take_inputs(result: Result, rows: Indices) -> Result:
@@ -122,7 +131,23 @@ def add_results(first: Result, second: Result) -> Result:
             return first
         if first.is_empty:
             return second
-    return merge([_as_in_both(first, second.spec), _as_in_both(second, first.spec)])
+    total = merge([_as_in_both(first, second.spec), _as_in_both(second, first.spec)])
+    if total.inputs is None or _are_parts_of_one_data_set(total.inputs):
+        return total
+    is_in_order = _is_in_data_order(first.inputs) and _is_in_data_order(second.inputs)
+    return replace(total, inputs=replace(total.inputs, places=None, is_shuffled=not is_in_order))
+
+
+def _are_parts_of_one_data_set(inputs: Inputs) -> bool:
+    """Places that repeat are those of two data sets, and say nothing of the two together."""
+    return inputs.places is not None and len(factorize(inputs.places).distinct) == len(inputs)
+
+
+def _is_in_data_order(inputs: Inputs | None) -> bool:
+    assert inputs is not None
+    if inputs.places is None:
+        return not inputs.is_shuffled
+    return np.array_equal(inputs.places, np.arange(len(inputs)))
 
 
 def _as_in_both(result: Result, other: Spec) -> Result:

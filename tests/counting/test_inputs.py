@@ -122,6 +122,16 @@ def test_repeated_places_are_dropped_and_the_rest_sorted():
     assert ordered.matrix.dense()[:, :2].tolist() == [[1, 1], [0, 2]]
 
 
+def test_a_slices_samples_keep_their_places():
+    slices = {"site": list("abab")}
+    cm = cmdl.ConfusionMatrix(2, keep_predictions=True)
+    cm.update([0, 0, 0, 0], [0, 0, 1, 1], slices=slices)
+    first, second = cm.by("site").values()
+    assert second.mistakes().index.tolist() == [3]
+    assert sorted((second + first).mistakes().index.tolist()) == [2, 3]
+    assert (first + first).result.inputs.is_shuffled
+
+
 @pytest.mark.parametrize("column", [{"ids": [1]}, {"clusters": [1]}, {"slices": {"site": ["a"]}}])
 @pytest.mark.parametrize("given_first", [True, False])
 def test_a_column_comes_with_every_batch_or_with_none(column, given_first):
