@@ -10,6 +10,7 @@ import numpy as np
 from cmdl.common import limits
 from cmdl.counting import probabilities
 from cmdl.counting.codes import Column, Row
+from cmdl.counting.decisions import DECISIONS
 from cmdl.counting.layout import Layout
 from cmdl.counting.ops import Array, Ops
 from cmdl.tables.spec import Spec
@@ -26,8 +27,7 @@ def truth_codes(ops: Ops, spec: Spec, layout: Layout, truth: Array) -> Array:
             codes = ops.mark(codes, labels == ignored, left_out)
         return codes
 
-    if spec.task.is_square:
-        truth = ops.flat(truth)
+    truth = DECISIONS[spec.task].in_place(ops, truth)
     if truth_may_be_soft(spec, layout):
         truth = _nearer_class(ops, truth)
     labels = ops.integer(truth)
@@ -78,8 +78,7 @@ def prediction_codes(ops: Ops, spec: Spec, layout: Layout, pred: Array) -> Array
     spec = spec.for_batches
     if layout.pred == "scores":
         return _winning_codes(ops, spec, layout, pred)
-    if spec.task.is_square:
-        pred = ops.flat(pred)
+    pred = DECISIONS[spec.task].in_place(ops, pred)
     if layout.pred == "codes":
         return pred
     if layout.pred == "score":
@@ -159,13 +158,14 @@ def weigh(
     ops: Ops, spec: Spec, rows: Array, weight: Array | None, mask: Array | None
 ) -> tuple[Array, Array | None]:
     """Leave out what is masked or weighs nothing. Returns the rows, and a weight per sample."""
+    decisions = DECISIONS[spec.task]
     codes = ops.flat(rows)
 
     def marked(codes: Array, where: Array, code: int) -> Array:
         return ops.mark(codes, ops.spread(where, codes), spec.answers + code)
 
     if weight is not None:
-        one_per_sample = rows if spec.task.is_square else rows[:, 0]
+        one_per_sample = decisions.first_of_each_sample(rows)
         weight = ops.spread(ops.weights(ops.flat(weight)), one_per_sample)
         is_usable = (weight >= 0) & (weight <= limits.WEIGHT)
         codes = marked(codes, ~is_usable, Row.BAD_WEIGHT)
@@ -173,6 +173,4 @@ def weigh(
         weight = ops.mark(weight, ~is_usable, 1)  # so that the fault shows in its cell
     if mask is not None:
         codes = marked(codes, ops.real(ops.flat(mask)) == 0, Row.LEFT_OUT)
-    if spec.task.is_square:
-        return codes, weight
-    return ops.rows(codes[:, None], 1, spec.size), weight
+    return decisions.from_flat(ops, spec, codes), weight

@@ -1,11 +1,10 @@
 """The rules that place each sample in the flat tables, once its answer is known."""
 
-import math
 from typing import NamedTuple, TypeAlias
 
 from cmdl.counting import flat
+from cmdl.counting.decisions import DECISIONS
 from cmdl.counting.ops import Array, Ops
-from cmdl.tables.arrays import Shape
 from cmdl.tables.spec import Spec
 
 # Flat positions, and how much to add at each: weights, whole counts, or None for 1.
@@ -25,14 +24,11 @@ class Answers(NamedTuple):
 
 def additions_of(ops: Ops, spec: Spec, answers: Answers, first: Array = 0) -> Additions:
     """What the samples add to each table. `first` is the running number of the first of them."""
-    shapes = flat.padded_shapes(spec)
-    positions = {"matrix": ops.cell(answers.rows, answers.columns, shapes["matrix"])}
-    if not spec.task.is_square:
-        positions = _by_label(ops, spec, answers, positions["matrix"], first)
+    positions = DECISIONS[spec.task].cells(ops, spec, answers.rows, answers.columns, first)
     if answers.rank is not None:
-        positions["ranks"] = _rank_cells(ops, spec, answers, shapes["ranks"])
+        positions["ranks"] = _rank_cells(ops, spec, answers)
     if answers.bins is not None:
-        positions["curves"] = ops.flat(_curve_cells(ops, spec, answers, shapes["curves"]))
+        positions["curves"] = ops.flat(_curve_cells(ops, spec, answers))
 
     if answers.weight is None:
         return {name: (cells, None) for name, cells in positions.items()}
@@ -44,36 +40,14 @@ def additions_of(ops: Ops, spec: Spec, answers: Answers, first: Array = 0) -> Ad
     return additions
 
 
-def _by_label(
-    ops: Ops, spec: Spec, answers: Answers, cells: Array, first: Array
-) -> dict[str, Array]:
-    """Move each cell to its label's part of the matrix, in its sample's copy."""
-    shapes = flat.padded_shapes(spec)
-    copies, labels, *one_label = shapes["matrix"]
-    label_size = math.prod(one_label)
-    cells = cells + ops.positions(labels, cells) * label_size
-    exact = _exact_matches(ops, answers)
-    if copies > 1:
-        copy = (ops.row_numbers(exact) + first) % copies
-        cells = cells + copy[:, None] * (labels * label_size)
-        exact = exact + copy * shapes["exact"][1]
-    return {"matrix": ops.flat(cells), "exact": exact}
-
-
-def _exact_matches(ops: Ops, answers: Answers) -> Array:
-    """1 where every label that counts is right, 0 where one is not, 2 where none counts."""
-    is_counted = answers.rows < 2
-    mistakes = ops.count(is_counted & (answers.rows != answers.columns))
-    return ops.mark(ops.integer(mistakes == 0), ops.count(is_counted) == 0, 2)
-
-
-def _rank_cells(ops: Ops, spec: Spec, answers: Answers, shape: Shape) -> Array:
+def _rank_cells(ops: Ops, spec: Spec, answers: Answers) -> Array:
     rows = ops.mark(answers.rows, answers.rows >= spec.size, spec.size)
-    return ops.cell(rows, answers.rank, shape)
+    return ops.cell(rows, answers.rank, flat.padded_shapes(spec)["ranks"])
 
 
-def _curve_cells(ops: Ops, spec: Spec, answers: Answers, shape: Shape) -> Array:
+def _curve_cells(ops: Ops, spec: Spec, answers: Answers) -> Array:
     rows, bins = answers.rows, answers.bins
+    shape = flat.padded_shapes(spec)["curves"]
     curves, _, width = shape
     left_out = rows >= spec.answers
     if spec.answers == 2:

@@ -42,6 +42,13 @@ class Layout(NamedTuple):
     grouped: bool
     one_hot_axis: int | None
 
+    @property
+    def pred_has_class_axis(self) -> bool:
+        """If there is a class axis, only predicted labels beside one-hot truth lack it."""
+        if self.axis is None or self.pred == "codes":
+            return False
+        return self.pred == "scores" or self.truth == "labels"
+
 
 class _Reading(NamedTuple):
     truth: TruthKind
@@ -90,7 +97,8 @@ def read_layout(ops: Ops, spec: Spec, batch: Batch, default_axis: int = -1) -> L
 def count_inputs(spec: Spec, layout: Layout, pred_shape: Sequence[int]) -> tuple[int, int]:
     """How many inputs a batch holds, and how many samples each of them has."""
     samples = list(pred_shape)
-    if layout.axis is not None and (layout.pred == "scores" or not spec.task.is_square):
+    if layout.pred_has_class_axis:
+        assert layout.axis is not None
         del samples[layout.axis]
     if spec.tags and len(samples) == 1:  # one sentence
         return 1, samples[0]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from cmdl.counting import flat
 from cmdl.counting.answers import prediction_codes, truth_codes, weigh
 from cmdl.counting.cells import Additions, Answers, additions_of
+from cmdl.counting.decisions import DECISIONS
 from cmdl.counting.layout import Batch, Layout
 from cmdl.counting.notes import note_positions
 from cmdl.counting.ops import Array, Ops
@@ -36,10 +37,9 @@ def locate(ops: Ops, spec: Spec, layout: Layout, batch: Batch, first: Array = 0)
     """
     spec = spec.for_batches
     truth, pred, weight, mask = batch
-    if not spec.task.is_square:
-        assert layout.axis is not None
-        truth = ops.rows(truth, layout.axis, spec.size)
-        pred = ops.rows(pred, layout.axis, spec.size)
+    decisions = DECISIONS[spec.task]
+    truth = decisions.from_batch(ops, spec, truth, layout.axis)
+    pred = decisions.from_batch(ops, spec, pred, layout.axis)
     rows = truth_codes(ops, spec, layout, truth)
     columns = prediction_codes(ops, spec, layout, pred)
     if weight is not None or mask is not None:

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from cmdl.counting import probabilities
+from cmdl.counting.decisions import DECISIONS
 from cmdl.counting.layout import Layout
 from cmdl.counting.ops import Array, Ops
 from cmdl.counting.probabilities import BothScales
@@ -61,8 +62,8 @@ class ScoredBatch:
         if self._layout.pred == "scores":
             assert self._layout.axis is not None
             scores = ops.rows(scores, self._layout.axis, self._spec.size)
-        elif self._spec.task.is_square:
-            scores = ops.flat(scores)
+        else:
+            scores = DECISIONS[self._spec.task].in_place(ops, scores)
         return ops.real(scores)
 
     @cached_property

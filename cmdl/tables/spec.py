@@ -10,7 +10,7 @@ from cmdl.common import limits
 from cmdl.common.names import Name
 from cmdl.tables import score_bins
 from cmdl.tables.arrays import Shape
-from cmdl.tables.tasks import MULTILABEL, SINGLE_LABEL, Task
+from cmdl.tables.tasks import SINGLE_LABEL, Task
 
 # The label that stands for an ignored value once names have been turned into positions.
 IGNORED_NAME = -(2**31)
@@ -75,10 +75,6 @@ class Spec:
     @property
     def binary(self) -> bool:
         return self.size == 2 and self.task is SINGLE_LABEL
-
-    @property
-    def multilabel(self) -> bool:  # TEMPORARY: ask the task instead
-        return self.task is MULTILABEL
 
     @cached_property
     def needs_scores(self) -> bool:
