@@ -13,20 +13,25 @@ parser.add_argument("--seeds", type=int, default=1, help="how many runs in each 
 args = parser.parse_args()
 _, (images, _) = digits.load(args)
 
-shared = ["--epochs", str(args.epochs), *["--download"] * args.download]
-shared += ["--data", args.data] if args.data else []
-sides = {"keras": [], "lightning": []}
-for framework, folders in sides.items():
-    for seed in range(args.seed, args.seed + args.seeds):
-        folders.append(
-            args.log_dir / (framework if args.seeds == 1 else f"{framework}-seeds/{seed}")
-        )
-        print(f"\n=== {framework}, seed {seed} ===", flush=True)
-        script = Path(__file__).with_name(f"train_{framework}.py")
-        subprocess.run(
-            [sys.executable, script, "--log-dir", folders[-1], "--seed", str(seed), *shared],
-            check=True,
-        )
+
+def train(framework, seed):
+    """Run one of the training examples, and return its log_dir."""
+    log_dir = args.log_dir / framework
+    if args.seeds > 1:
+        log_dir = args.log_dir / f"{framework}-seeds" / str(seed)
+    script = Path(__file__).with_name(f"train_{framework}.py")
+    options = ["--log-dir", log_dir, "--seed", str(seed), "--epochs", str(args.epochs)]
+    if args.data:
+        options += ["--data", args.data]
+    if args.download:
+        options.append("--download")
+    print(f"\n=== {framework}, seed {seed} ===", flush=True)
+    subprocess.run([sys.executable, script, *options], check=True)
+    return log_dir
+
+
+seeds = range(args.seed, args.seed + args.seeds)
+sides = {name: [train(name, seed) for seed in seeds] for name in ("keras", "lightning")}
 
 # Comparing needs no framework: it reads the run folders.
 comparison = cmdl.compare(*sides.values(), names=list(sides))

@@ -31,7 +31,9 @@ if __name__ == "__main__":
         keras.optimizers.Adam(2e-3), keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     )
 
-    confusion = ConfusionMatrixCallback(10, log_dir=args.log_dir, keep_predictions=True)
+    confusion = ConfusionMatrixCallback(
+        10, log_dir=args.log_dir, keep_predictions=True, params={"seed": args.seed}
+    )
     stop_early = keras.callbacks.EarlyStopping("val_macro_f1", mode="max", patience=3)
     model.fit(
         *train,

@@ -34,7 +34,7 @@ if __name__ == "__main__":
     trainer = lightning.Trainer(
         max_epochs=args.epochs,
         callbacks=[
-            ConfusionMatrixCallback(log_dir=args.log_dir),
+            ConfusionMatrixCallback(log_dir=args.log_dir, params={"seed": args.seed}),
             EarlyStopping("val_macro_f1", mode="max", patience=3),
         ],
         logger=False,

@@ -7,7 +7,7 @@ from typing import Unpack
 
 import keras
 
-from cmdl.common.errors import CmdlError, warn
+from cmdl.common.errors import CmdlError, survive, warn
 from cmdl.common.names import ClassSpec
 from cmdl.runs.record import Record, safe_name
 from cmdl.runs.recorder import Recorder
@@ -125,7 +125,7 @@ class ConfusionMatrixCallback(keras.callbacks.Callback):
     def on_train_begin(self, logs: Logs | None = None) -> None:
         self._fit = Loop(reads_data=True)
         self._is_first_epoch = True
-        self._passes.begin_fit()
+        self._passes.begin_fit(self._fit)
         self._fit.drop_repeats_of(self)
         self._fit.sort_callbacks(_is_another_kind)  # so that the others find the scores in the logs
         if not (self._fit.validates or self._counts_training):
@@ -201,7 +201,8 @@ class ConfusionMatrixCallback(keras.callbacks.Callback):
             self._recorder.begin_fit(happened, [self._spec], run_key=self._recorder.run_key)
         else:
             self._recorder.begin_fit(happened, [self._spec], fingerprint=weights)
-        self._recorder.describe(history.hyperparameters(self.model, fit))
+        with survive("read the hyperparameters"):
+            self._recorder.describe(history.hyperparameters(self.model, fit))
 
     def _record(self, split: str, result: Result) -> None:
         fingerprint = history.fingerprint(self.model)

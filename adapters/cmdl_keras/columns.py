@@ -93,8 +93,8 @@ def check_order(split: str, order: Order) -> None:
     if order is Order.UNKNOWN:
         raise CmdlError(
             f"cmdl cannot see in which order the {split!r} data comes, as with a generator, a "
-            "sampler or a collate_fn of your own. If it comes in the order of the ids, clusters "
-            "and slices, say so with in_order=True."
+            "sampler of your own, or a collate_fn that moves rows. If it comes in the order of the "
+            "ids, clusters and slices, say so with in_order=True."
         )
 
 

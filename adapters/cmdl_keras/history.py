@@ -1,6 +1,7 @@
 """What ties a model to its run: its weights, its settings and the callbacks around it."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 
 import keras
@@ -8,21 +9,22 @@ from keras.callbacks import Callback, CSVLogger, EarlyStopping
 
 from cmdl_keras.loops import Loop
 
-_VARIABLES, _ROWS = 4, 8  # how much of the weights goes into a fingerprint
+_LARGEST_READ_WHOLE = 2**15
+_CORNER = 16  # of a larger variable, a fingerprint reads this much of each axis
 
 
 def fingerprint(model: keras.Model) -> str:
     """Tells one job's epoch from another's, since a Keras checkpoint can hold nothing of cmdl's.
 
-    It reads the last trainable variables, which stay the same when a base is frozen or unfrozen.
+    It reads every variable, so that it does not change when layers are frozen or unfrozen.
     """
     digest = hashlib.sha256()
-    for variable in model.trainable_weights[-_VARIABLES:]:
+    for variable in model.weights:
         value = variable.value
         if not getattr(value, "is_fully_addressable", True):  # JAX, on several processes
             value = value.addressable_data(0)
-        if variable.ndim > 1:
-            value = value[:_ROWS]
+        if math.prod(variable.shape) > _LARGEST_READ_WHOLE:
+            value = value[(slice(_CORNER),) * variable.ndim]
         digest.update(keras.ops.convert_to_numpy(value).tobytes())
     return digest.hexdigest()[:16]
 

@@ -31,6 +31,7 @@ class Loop:
         self.frame_id = id(frame)
         variables = frame.f_locals if reads_data else {}
         self.validates = variables.get("validation_data") is not None
+        self.validation_x: object = variables.get("val_x")
         self.data: EpochIterator | None = variables.get("epoch_iterator")
 
     @property

@@ -4,9 +4,10 @@ import re
 import sys
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import keras
+from keras.src.trainers.data_adapters import is_tf_dataset, is_torch_dataloader
 from keras.src.trainers.data_adapters.array_data_adapter import ArrayDataAdapter
 from keras.src.trainers.data_adapters.py_dataset_adapter import PyDatasetAdapter
 from keras.src.trainers.data_adapters.tf_dataset_adapter import TFDatasetAdapter
@@ -55,6 +56,17 @@ def order_of(data: EpochIterator | None, *, is_training: bool) -> Order:
 def is_sharded_by_keras() -> bool:
     """Whether Keras deals the data out to the processes, so that their steps line up in order."""
     return bool(getattr(keras.distribution.distribution(), "auto_shard_dataset", False))
+
+
+def is_sure_to_shuffle(x: object) -> bool:
+    """For validation data, which Keras wraps only once the first epoch is over."""
+    if isinstance(x, keras.utils.PyDataset):
+        return _order_of_py_dataset(x) is Order.SHUFFLED
+    if is_tf_dataset(x):
+        return _order_of_tf_dataset(x) is Order.SHUFFLED
+    if is_torch_dataloader(x):
+        return _order_of_loader(cast("DataLoader[object]", x)) is Order.SHUFFLED
+    return False
 
 
 def tf_dataset_of(data: EpochIterator | None) -> "tf.data.Dataset | None":

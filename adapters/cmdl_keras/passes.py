@@ -6,10 +6,10 @@ import keras
 
 from cmdl.tables.result import Result
 from cmdl_keras.backend import Backend, backend_type
-from cmdl_keras.columns import DataColumns
+from cmdl_keras.columns import DataColumns, check_order
 from cmdl_keras.loops import Loop
 from cmdl_keras.one_pass import Pass
-from cmdl_keras.order import Order, order_of
+from cmdl_keras.order import Order, is_sure_to_shuffle, order_of
 from cmdl_keras.readers import OutputReader
 from cmdl_keras.reading import Request
 from cmdl_keras.tap import Phase
@@ -41,9 +41,12 @@ class Passes:
     def _need_the_order(self) -> bool:
         return self._request.provisional_spec.follows_inputs or self._columns.are_given
 
-    def begin_fit(self) -> None:
+    def begin_fit(self, fit: Loop) -> None:
         self._under_way = {}
         self._is_new_data = True
+        has_columns = fit.validates and self._columns.of_split("val") is not None
+        if has_columns and is_sure_to_shuffle(fit.validation_x):  # before an epoch is spent
+            check_order("val", Order.SHUFFLED)
 
     def begin(self, model: keras.Model, split: str, loop: Loop) -> None:
         if self._reader_model is None or self._reader_model() is not model:

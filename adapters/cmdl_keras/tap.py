@@ -9,7 +9,6 @@ until the next `compile()`, and it knows nothing of what any callback counts.
 """
 
 import sys
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType
@@ -25,6 +24,7 @@ Nest: TypeAlias = Any  # a backend's tensor, or lists and dicts of them
 StepFunction: TypeAlias = Callable[..., Nest]
 
 NESTED = (dict, list, tuple)
+MODEL_HAS_CHANGED = "the model has changed since, as when a layer is frozen or unfrozen"
 
 Found = TypeVar("Found")
 
@@ -59,10 +59,11 @@ class Tap(ABC):
         self._original: StepFunction = getattr(model, f"{phase}_function")
         self._own_step: StepFunction = getattr(model, f"{phase}_step")
         self._listeners: dict[int, list[Listener]] = {}
-        self._calls: dict[int, list[LossCall]] = {}  # by thread, as each replica traces in its own
+        self._calls: dict[int, list[LossCall]] = {}  # by replica
         self._calls_per_step = 1
         self._has_run = False
-        self._spy = _loss_spy(model.compute_loss, self._calls)
+        self._compute_loss: StepFunction | None = None
+        self._spy: StepFunction | None = None
         self.is_activated: Nest = None
 
     @classmethod
@@ -81,6 +82,9 @@ class Tap(ABC):
 
     def __call__(self, *arguments: Nest) -> Nest:
         listeners = self._listeners.pop(id(sys._getframe(1)), [])
+        if self._compute_loss != self._model.compute_loss:
+            self._compute_loss = self._model.compute_loss
+            self._spy = _loss_spy(self._compute_loss, self._calls, self._replica)
         try:
             with Shadowed(self._model, compute_loss=self._spy):
                 outputs = self._execute(listeners, *arguments)
@@ -99,14 +103,19 @@ class Tap(ABC):
     def _execute(self, listeners: Sequence[Listener], *arguments: Nest) -> Nest:
         """Do what the original function does, and `_report` each step."""
 
+    @staticmethod
+    def _replica() -> int:
+        """Tells apart the replicas whose steps are under way at once."""
+        return 0
+
     def _watch(self, step: StepFunction, *arguments: Nest) -> tuple[Nest, LossCall | None]:
         """What a step returns, and its call of `compute_loss` if it made exactly one."""
-        thread = threading.get_ident()
-        self._calls[thread] = []
+        replica = self._replica()
+        self._calls[replica] = []
         try:
             outputs = step(*arguments)
         finally:
-            calls = self._calls.pop(thread, [])
+            calls = self._calls.pop(replica, [])
         self._calls_per_step = len(calls)
         if len(calls) != 1:
             return outputs, None
@@ -140,9 +149,6 @@ class Tap(ABC):
         )
 
 
-MODEL_HAS_CHANGED = "the model has changed since, as when a layer is frozen or unfrozen"
-
-
 class Shadowed:
     """Gives a model other attributes inside a block, without Keras tracking them."""
 
@@ -163,13 +169,15 @@ class Shadowed:
         self._attributes.update(self._before)
 
 
-def _loss_spy(compute_loss: StepFunction, calls: dict[int, list[LossCall]]) -> StepFunction:
+def _loss_spy(
+    compute_loss: StepFunction, calls: dict[int, list[LossCall]], replica: Callable[[], int]
+) -> StepFunction:
     def spy(*args: Nest, **kwargs: Nest) -> Nest:
         given = dict(zip(("x", "y", "y_pred", "sample_weight"), args, strict=False), **kwargs)
         y_pred = given.get("y_pred")
         masks = _map_outputs(get_keras_mask, y_pred)
         call = LossCall(given.get("y"), y_pred, given.get("sample_weight"), masks)
-        calls.get(threading.get_ident(), []).append(call)
+        calls.get(replica(), []).append(call)
         return compute_loss(*args, **kwargs)
 
     return spy

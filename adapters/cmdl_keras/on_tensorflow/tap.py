@@ -4,6 +4,7 @@ A plain step returns the labels and predictions beside its logs. Keras averages 
 return, and keeps only the last of several steps, so there the step calls back to Python instead.
 """
 
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -55,6 +56,10 @@ class TensorFlowTap(Tap):
         for calls in zip(*by_replica, strict=True):
             self._report(listeners, calls)
         return logs
+
+    @staticmethod
+    def _replica() -> int:
+        return threading.get_ident()  # each traces in a thread of its own
 
     def _fetched(self, iterator: Nest) -> Nest:
         """Keras fetches a batch with three operations. Using one pays for most of the counting."""

@@ -91,6 +91,14 @@ def test_shuffled_data_takes_no_columns(name, column):
         evaluated(Echo(), quiet(in_order=True, **column), SHUFFLED[name]())
 
 
+@pytest.mark.parametrize("name", SHUFFLED)
+def test_shuffled_validation_is_refused_before_any_training(name):
+    model = mlp()
+    with pytest.raises(cmdl.CmdlError, match="shuffle=False"):
+        fit(model, quiet(ids=IDS), validation_data=SHUFFLED[name]())
+    assert int(model.optimizer.iterations) == 0
+
+
 @pytest.mark.parametrize("name", UNKNOWN)
 def test_data_of_unknown_order_is_counted_but_not_named(name):
     with pytest.raises(cmdl.CmdlError, match="in_order=True"):
@@ -123,9 +131,8 @@ def test_a_folder_of_images(shuffle):
             evaluated(model, callback, data)
         return
     kept = evaluated(model, callback, data).predictions
-    assert [Path(path).parent.name for path in kept.ids] == [
-        data.class_names[t] for t in kept.truth
-    ]
+    folders = [Path(path).parent.name for path in kept.ids]
+    assert folders == [data.class_names[label] for label in kept.truth]
 
 
 @pytest.mark.parametrize("options", [{}, {"shuffle": False, "steps_per_epoch": 3}])

@@ -6,7 +6,7 @@ import pytest
 from keras import layers, losses
 
 import cmdl
-from tests.adapters.keras.models import X, Y, evaluated, fit, quiet
+from tests.adapters.keras.models import BACKEND, X, Y, evaluated, fit, quiet
 from tests.helpers import oracle
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*does not represent logits")
@@ -88,6 +88,10 @@ def test_a_sigmoid_that_cannot_be_seen_is_an_error_until_it_is_declared(build):
 def test_a_sigmoid_that_is_no_layer():
     model = Subclassed(layers.Dense(1), keras.activations.sigmoid)
     model.compile(loss=TAKES_LOGITS)
+    if BACKEND == "jax":  # whose arrays keep no note of their activation
+        with pytest.raises(cmdl.CmdlError, match="from_logits=False"):
+            evaluated(model, quiet(2), X, FLAG)
+        return
     matrix = evaluated(model, quiet(2), X, FLAG)
     assert np.array_equal(matrix.counts, oracle(FLAG, model.predict(X, verbose=0) > 0.5, 2))
 
