@@ -41,11 +41,7 @@ def with_flags(message: str) -> str:
     def flag(found: re.Match[str]) -> str:
         if found[1] is None:
             return found[0]
-        following = message[found.end() : found.end() + 1]
-        has_value = found[1].endswith("=") and (
-            following.isalnum() or following in ('"', "-", "{", "[")
-        )
-        if has_value:
+        if found[1].endswith("=") and _VALUE.match(message, found.end()):
             return f"{_FLAGS[found[1]]} "
         return _FLAGS[found[1]]
 

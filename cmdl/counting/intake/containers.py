@@ -100,7 +100,7 @@ def _from_torch(tensor: Any) -> Values:
 
 
 def _from_series(series: frames.Series) -> Values:
-    if series.dtype.is_numeric() or (series.dtype.is_boolean() and not series.null_count()):
+    if frames.holds_numbers(series):
         return series.to_numpy()
     if series.implementation.is_pandas():
         return series.to_native().to_numpy(object)

@@ -62,6 +62,13 @@ def _is_library_type(kind: type) -> bool:
     return any(base.__module__.partition(".")[0] in _LIBRARIES for base in kind.__mro__)
 
 
+def holds_numbers(series: Series) -> bool:
+    """Whether NumPy can hold the series as numbers. It has no missing boolean."""
+    import narwhals.stable.v2 as nw
+
+    return series.dtype.is_numeric() or (series.dtype == nw.Boolean and not series.null_count())
+
+
 def named_columns(values: object) -> dict[object, object] | None:
     """The columns of a frame, a mapping, a structured array or a list of records, by name."""
     if isinstance(values, Mapping):

@@ -144,9 +144,14 @@ def loosely(name: Name) -> str:
     return " ".join(words).rstrip(".")
 
 
-@lru_cache(maxsize=16)
 def lookup_for(spec: Spec) -> ClassLookup:
     """Kept between batches, since building it takes a step for each class."""
+    return _kept_lookup(spec, isinstance(spec.classes[0], bool))
+
+
+@lru_cache(maxsize=16)
+def _kept_lookup(spec: Spec, has_booleans: bool) -> ClassLookup:
+    """False and True equal 0 and 1, and so do their specs, but they are spelled otherwise."""
     return ClassLookup(spec.classes)
 
 

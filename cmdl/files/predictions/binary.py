@@ -134,7 +134,7 @@ def _column(values: object) -> Values:
     series = frames.as_series(values)
     if series is None:
         return object_array(values) if isinstance(values, list) else to_numpy(values)
-    if series.dtype.is_numeric() or series.dtype.is_boolean():
+    if frames.holds_numbers(series):
         return to_numpy(series)
     if series.implementation.is_pandas():
         native = series.to_native()

@@ -1,15 +1,19 @@
-"""What a file may hold that is more likely a slip than a class."""
+"""What a file may hold that is more likely a slip than what was meant."""
 
-from collections.abc import Collection
+import warnings
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from cmdl.common.errors import CmdlError
-from cmdl.common.names import Name, listing
+from cmdl.common.errors import CmdlError, CmdlWarning
+from cmdl.common.names import Name, class_names, listing
 from cmdl.counting.intake.labels import Labels, loosely
 from cmdl.files.predictions.cells import is_fraction
+from cmdl.files.predictions.reading import Reading
 from cmdl.files.predictions.sheet import Sheet
+from cmdl.matrices.matrix import ConfusionMatrix
 from cmdl.tables.arrays import Values
+from cmdl.tables.samples import UNANSWERED
 
 
 def check_ends(sheet: Sheet, column: Labels, ignored: Collection[Name]) -> None:
@@ -58,3 +62,32 @@ def check_case(sheet: Sheet, truth: Labels) -> None:
                     f"{listing(sorted([other, name], key=truth.first_row))} could be one class or "
                     "two. Spell them alike, or list the classes with classes=.",
                 )
+
+
+def check_agreement(sheet: Sheet, reading: Reading) -> None:
+    """Scores that stand in for the predicted labels must give those labels."""
+    if reading.stated is None:
+        return
+    classes = class_names(reading.classes)
+    implied = _answers(classes, reading.pred[:], reading.options.get("from_logits"))
+    stated = _answers(classes, reading.stated[:], from_logits=None)
+    differs = (stated != implied) & (implied != UNANSWERED)
+    if differs.any():
+        row = int(differs.argmax())
+        raise sheet.error(
+            row,
+            f"the scores say {classes[implied[row]]!r}, but the predicted label does not. To count "
+            "the scores, pass scores= or threshold=.",
+        )
+
+
+def _answers(classes: Sequence[Name], pred: Values, from_logits: bool | None) -> Values:
+    """The class that the counting rules make of each prediction."""
+    matrix = ConfusionMatrix(
+        classes, from_logits=from_logits, keep_predictions=True, unknown="unanswered"
+    )
+    any_truth = np.full(len(pred), classes[0], object)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", CmdlWarning)
+        matrix.update(any_truth, pred)
+    return matrix.predictions.predicted
