@@ -39,8 +39,13 @@ def classes_of(y_true: object, y_pred: object, options: Options) -> ClassSpec:
         return discovery.for_one_score(in_truth, scored, categories)
 
     answers = _answers(truth, pred, options)
+    if truth.dtype.kind == "f" and np.isnan(truth).any():
+        raise missing_truth()
     if truth.dtype.kind == "f" and not _is_whole(truth).all():
-        return max(2, len(in_truth))  # the rules take it as smoothed truth, or refuse it
+        raise CmdlError(
+            "A true label is not a whole number. If such numbers are classes, list them in "
+            "classes=. If they are scores, the arguments are swapped: the truth comes first."
+        )
     if {*in_truth, *answers} <= {0, 1} and not is_text(truth):
         _check_not_indicators(truth)
     return discovery.for_labels(in_truth, answers, categories, options)
@@ -130,9 +135,9 @@ def _present(values: Values) -> list[Name]:
 
 
 def _true_labels(truth: Values, options: Options) -> list[Name]:
-    """The true labels that count. Fractions are left for the rules to take or refuse."""
+    """The true labels that count. Fractions and NaN are left for the rules to take or refuse."""
     if truth.dtype.kind == "f":
-        truth = truth[_is_whole(truth) | np.isnan(truth)]
+        truth = truth[_is_whole(truth)]
     names = labels_in(truth)
     if None in names:
         raise missing_truth()

@@ -59,14 +59,14 @@ def _arrays(spec: Spec, y_true: object, y_pred: object) -> tuple[Values, Values]
     pred_order = None if is_text(pred) else columns.column_order(pred_names, lookup)
     if true_order is not None:
         columns.check_numbering(y_true, true_order)
-        truth = truth[..., true_order]
+        truth = _reordered(truth, true_order)
     if pred_order is not None:
         columns.check_numbering(y_pred, pred_order)
-        pred = pred[..., pred_order]
+        pred = _reordered(pred, pred_order)
     elif true_order is None and len(true_names) == len(pred_names) > 1:
         # Neither frame names the classes, but they may name the same things as each other.
         shared_order = columns.column_order(pred_names, labels.ClassLookup(true_names))
-        pred = pred[..., shared_order or slice(None)]
+        pred = _reordered(pred, shared_order or [])
 
     is_one_score = spec.binary and spec.from_logits is not None and pred.dtype.kind == "f"
     if is_one_score and columns.class_of_single_score(columns.single_name(y_pred), lookup) == 0:
@@ -75,6 +75,12 @@ def _arrays(spec: Spec, y_true: object, y_pred: object) -> tuple[Values, Values]
             f"the first of {listing(spec.classes)}. Pass classes= in the other order."
         )
     return truth, pred
+
+
+def _reordered(table: Values, order: list[int]) -> Values:
+    if order == sorted(order):
+        return table
+    return table[..., order]
 
 
 def _array(spec: Spec, values: object, *, is_truth: bool) -> Values:

@@ -1,7 +1,7 @@
 """Matching named columns of scores to the classes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 import numpy as np
@@ -81,15 +81,16 @@ def column_order(names: Sequence[Name], lookup: ClassLookup) -> list[int] | None
     if len(names) != count:
         return None
     readings = class_parts(names)
-    everyone = set(range(count))
-    matches = [[lookup.find(part) for part in parts] for parts in readings]
-    for positions in matches:
-        if set(positions) == everyone:
-            return sorted(everyone, key=positions.__getitem__)  # type: ignore[arg-type]
+    every_class = set(range(count))
+    matches = []
+    for positions in _matches(readings, lookup):
+        if set(positions) == every_class:
+            return np.argsort(np.array(positions)).tolist()
+        matches.append(positions)
 
     for parts in readings:  # numbered columns beside named classes are positions
-        if set(parts) == everyone:
-            return sorted(everyone, key=parts.__getitem__)
+        if set(parts) == every_class:
+            return np.argsort(parts).tolist()
         if parts == list(range(1, count + 1)):
             return None
     for positions in matches:
@@ -102,11 +103,25 @@ def column_order(names: Sequence[Name], lookup: ClassLookup) -> list[int] | None
     return None
 
 
+def _matches(readings: list[list[Name]], lookup: ClassLookup) -> Iterator[list[int | None]]:
+    """Each column's class, for each way to read the names. The plainest comes first."""
+    for parts in readings:
+        yield list(map(lookup.find, parts))
+    for stems in class_parts(lookup.classes)[1:]:  # as with "true_cat" beside "pred_cat"
+        if all(isinstance(stem, str) for stem in stems):
+            stem_lookup = ClassLookup(stems)
+            for parts in readings:
+                yield list(map(stem_lookup.find, parts))
+
+
 def check_numbering(values: object, order: Sequence[int]) -> None:
-    """pandas numbers columns that have no names, and those numbers may not be the classes."""
-    numbering = getattr(values, "columns", None)
-    is_default = (getattr(numbering, "start", None), getattr(numbering, "step", None)) == (0, 1)
-    if is_default and list(order) != sorted(order):
+    """pandas and polars number columns that have no names, and those may not be the classes."""
+    if list(order) == sorted(order):
+        return
+    names = getattr(values, "columns", None)
+    is_pandas_default = (getattr(names, "start", None), getattr(names, "step", None)) == (0, 1)
+    is_polars_default = column_names(values) == [f"column_{at}" for at in range(len(order))]
+    if is_pandas_default or is_polars_default:
         raise CmdlError(
             "The columns are numbered from 0, and the classes are the same numbers in another "
             "order. Pass an array whose columns are in the order of the classes."

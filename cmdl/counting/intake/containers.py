@@ -15,6 +15,7 @@ from cmdl.counting.intake import frames
 from cmdl.tables.arrays import Values
 
 _NUMBERS = (Real, Decimal, np.bool_)
+_EXACT_IN_FLOAT = 2**53  # larger integers, such as hashes, would be rounded
 
 
 def to_numpy(values: object) -> Values:
@@ -79,6 +80,10 @@ def _converted(values: Any) -> Values:
         return _from_torch(values)
     if hasattr(values, "toarray"):  # SciPy's sparse arrays
         return values.toarray()
+    if hasattr(values, "row_lengths"):  # TensorFlow's ragged tensors
+        return _from_list(values.to_list())
+    if hasattr(values, "dense_shape"):
+        raise CmdlError("TensorFlow's sparse tensors are not read. Pass tf.sparse.to_dense of it.")
     if isinstance(values, Set | Mapping):
         kind = type(values).__name__
         raise CmdlError(f"A {kind} does not say which sample is which. Pass a list or an array.")
@@ -101,7 +106,10 @@ def _from_torch(tensor: Any) -> Values:
 
 def _from_series(series: frames.Series) -> Values:
     if frames.holds_numbers(series):
-        return series.to_numpy()
+        numbers = series.to_numpy()
+        has_gaps = series.dtype.is_integer() and numbers.dtype.kind == "f"
+        if not (has_gaps and (np.abs(numbers) >= _EXACT_IN_FLOAT).any()):
+            return numbers
     if series.implementation.is_pandas():
         return series.to_native().to_numpy(object)
     return object_array(series.to_list())
@@ -174,7 +182,7 @@ def _narrowed(objects: Values) -> Values:
     numbers = [math.nan if is_missing(item) else item for item in items]
     if not all(issubclass(kind, _NUMBERS) for kind in set(map(type, numbers))):
         return objects
-    is_huge = any(isinstance(number, int) and abs(number) >= 2**63 for number in numbers)
+    is_huge = any(isinstance(number, int) and abs(number) >= _EXACT_IN_FLOAT for number in numbers)
     if is_huge:
         return objects
     array = np.array(numbers)

@@ -67,6 +67,9 @@ def _one_per_input(values: object, count: int, what: str) -> Values:
 def _slice_columns(slices: object) -> dict[str, object]:
     if slices is None:
         return {}
+    series = frames.as_series(slices)
+    if series is not None and series.name:
+        return {str(series.name): series}
     columns = frames.named_columns(slices)
     if columns is None:
         raise CmdlError('slices is a frame or a dict of columns, as in slices={"site": sites}.')

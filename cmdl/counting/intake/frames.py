@@ -137,12 +137,12 @@ def categories_of(values: object) -> tuple[list[object], bool] | None:
         return None
     import narwhals.stable.v2 as nw
 
-    if series.dtype not in (nw.Categorical, nw.Enum):
+    if isinstance(series.dtype, nw.Enum):  # as narwhals also calls pandas' ordered categories
+        return list(series.dtype.categories), True
+    if series.dtype != nw.Categorical:
         return None
-    is_ordered = series.dtype == nw.Enum
-    if series.implementation.is_pyarrow():
-        is_ordered = nw.is_ordered_categorical(series)
-    # polars and Arrow number unordered categories as they meet them, which means nothing.
-    if not (is_ordered or series.implementation.is_pandas_like()):
-        return None
-    return series.cat.get_categories().to_list(), is_ordered
+    if series.implementation.is_pandas_like():
+        return series.cat.get_categories().to_list(), False
+    if series.implementation.is_pyarrow() and nw.is_ordered_categorical(series):
+        return series.cat.get_categories().to_list(), True
+    return None  # polars and Arrow number other categories as they meet them, which means nothing

@@ -126,6 +126,7 @@ class _Finder:
         return self._only(role, found) if found else None
 
     def named(self, role: str, name: str) -> int:
+        name = str(name)  # a frame's columns may be numbers
         found = self._by_name.get(name) or self._by_key.get(key(name))
         if not found:
             raise CmdlError(

@@ -150,6 +150,13 @@ def test_scores_in_any_container(convert):
     assert cm.counts.tolist() == [[1, 0, 0], [1, 1, 0], [0, 0, 1]]
 
 
+@pytest.mark.parametrize("column", [list, pd.array, pl.Series])
+def test_a_gap_does_not_round_large_labels(column):
+    with pytest.warns(CmdlWarning):
+        cm = count([2**60 + 1, 2**60], column([2**60 + 1, None]))
+    assert cm.counts.tolist() == [[0, 0], [0, 1]]
+
+
 def test_single_tensors_in_a_list():
     truth = list(torch.tensor([0, 1, 1]))
     scores = list(torch.tensor([0.2, 0.9, 0.4], requires_grad=True))

@@ -33,8 +33,9 @@ def test_numbered_columns():
     scores = pd.DataFrame([[0.1, 0.9], [0.8, 0.2]], columns=[1, 0])
     assert count([0, 1], scores).accuracy == count(["b", "a"], scores, ["b", "a"]).accuracy == 1
     assert count([1, 2], pd.DataFrame(np.eye(2)), [1, 2]).accuracy == 1
-    with pytest.raises(CmdlError, match="numbered from 0"):
-        count([1, 0], pd.DataFrame(np.eye(2)), [1, 0])
+    for frame in pd.DataFrame, pl.DataFrame:
+        with pytest.raises(CmdlError, match="numbered from 0"):
+            count([1, 0], frame(np.eye(2)), [1, 0])
 
 
 def test_columns_that_name_only_some_classes():
@@ -47,6 +48,8 @@ def test_columns_that_name_only_some_classes():
 def test_frames_are_matched_to_each_other():
     truth = pd.DataFrame({"red": [1, 0], "round": [1, 1]})
     assert count_labels(truth, truth[["round", "red"]], 2).accuracy == 1
+    said = truth[["round", "red"]].add_prefix("pred_")
+    assert count_labels(truth.add_prefix("true_"), said).accuracy == 1
     one_hot = pd.get_dummies(pd.Series(["a", "b", "b"]))
     assert count(one_hot, one_hot[["b", "a"]].astype(float)).accuracy == 1
 
