@@ -183,7 +183,9 @@ def _history(side: Side, records: Sequence[Record], score: str) -> Mapping[int, 
 
 
 def _history_of_run(side: Side, run: Run, record: Record, score: str) -> dict[int, float]:
-    values = {}
+    values: dict[int, float] = {}
+    if isinstance(run, LoneRun):
+        return values
     for epoch, result in results_by_epoch(run, record).items():
         with suppress(CmdlError):  # that epoch was counted with other options
             values[epoch] = float(Scores(side.scored_by(score, result)).value(score))

@@ -74,6 +74,7 @@ class Framer:
             "support": whole.outcomes.positives[self.grid.held],
             "rates": {name: self._mean_rate(parts, name) for name in names},
             "curves": curves,
+            "thresholds": thresholds.counted_thresholds(results, self.grid),
         }
 
     def _mean_rate(self, parts: Sequence[Scores], name: str) -> Values:

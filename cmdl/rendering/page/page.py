@@ -17,8 +17,8 @@ class Page:
     Example:
         >>> import cmdl
         >>> cm = cmdl.ConfusionMatrix.from_counts([[50, 10], [5, 100]])
-        >>> cm.page().save("matrix.html").name  # doctest: +SKIP
-        'matrix.html'
+        >>> cm.page().html.startswith("<!doctype html>")
+        True
     """
 
     def __init__(self, html: str) -> None:

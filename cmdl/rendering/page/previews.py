@@ -2,9 +2,8 @@
 
 import base64
 import io
-from collections.abc import Iterable, Sized
+from collections.abc import Sized
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,13 +12,12 @@ from cmdl.common.progress import progress
 from cmdl.rendering.matching import Lookup, Matched, UnknownOrder, match_inputs
 from cmdl.rendering.names import short_name
 from cmdl.rendering.page import budget
+from cmdl.rendering.page.reference import NO_INPUT, Reference
 from cmdl.tables.arrays import Indices, Values
 from cmdl.tables.result import Result
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-NO_INPUT = -1
 
 _SMALL_PNG_BYTES = 1500  # a larger picture is likely a photograph, which JPEG holds in less
 
@@ -34,7 +32,8 @@ class Previews:
     def __init__(self, reference: Result, given: Lookup | None) -> None:
         self.notes: list[str] = []
         self._is_by_sample = _has_one_for_each_sample(reference, given)
-        self._reference = self.as_listed(reference)
+        reference = self.as_listed(reference)
+        self._reference = Reference(reference)
         self._matched: Matched | None = None
         self._wanted_rows: list[Indices] = []
         self._needs: list[Values] = []
@@ -45,7 +44,7 @@ class Previews:
             self._note("Showing the inputs takes keep_predictions=True when counting.")
             return
         try:
-            self._matched = match_inputs(self._reference.inputs, given, self._reference.samples)
+            self._matched = match_inputs(reference.inputs, given, reference.samples)
         except UnknownOrder as error:
             self._note(f"No inputs are shown. {error}")
 
@@ -67,7 +66,7 @@ class Previews:
             return keys
         if self._is_by_sample and (result.inputs.sizes != 1).any():
             return keys
-        keys = self._rows_in_reference(result, rows)
+        keys = self._reference.rows_of(result, rows)
         is_found = keys != NO_INPUT
         if not is_found.all():
             self._note("Some samples cannot be matched to the inputs, and are listed without.")
@@ -103,63 +102,11 @@ class Previews:
         if text not in self.notes:
             self.notes.append(text)
 
-    def _rows_in_reference(self, result: Result, rows: Indices) -> Indices:
-        own, reference = result.inputs, self._reference.inputs
-        assert own is not None and reference is not None
-        if own is reference:
-            return rows
-        if own.ids is not None and reference.ids is not None and not reference.ids_repeat:
-            return _looked_up(self._row_by_id, map(str, own.ids[rows].tolist()))
-        if own.places is not None and reference.places is not None:
-            found = _looked_up(self._row_by_place, own.places[rows].tolist())
-            if _has_same_truth(result, rows, self._reference, found):
-                return found
-        elif _is_in_same_order(result, self._reference):
-            return rows
-        return np.full(len(rows), NO_INPUT)
-
-    @cached_property
-    def _row_by_id(self) -> dict[object, int]:
-        """By the id as text, since one file may hold as a number what another holds as text."""
-        assert self._reference.inputs is not None and self._reference.inputs.ids is not None
-        return {str(each): row for row, each in enumerate(self._reference.inputs.ids.tolist())}
-
-    @cached_property
-    def _row_by_place(self) -> dict[object, int]:
-        assert self._reference.inputs is not None and self._reference.inputs.places is not None
-        return {place: row for row, place in enumerate(self._reference.inputs.places.tolist())}
-
 
 def _has_one_for_each_sample(result: Result, given: Lookup | None) -> bool:
     if result.samples is None or result.inputs is None or not isinstance(given, Sized):
         return False
     return not result.spec.tags and len(result.inputs) != len(given) == len(result.samples)
-
-
-def _looked_up(rows: dict[object, int], keys: Iterable[object]) -> Indices:
-    return np.array([rows.get(key, NO_INPUT) for key in keys], np.int64)
-
-
-def _is_in_same_order(result: Result, reference: Result) -> bool:
-    own, other = result.inputs, reference.inputs
-    assert own is not None and other is not None
-    if any(inputs.is_shuffled and inputs.places is None for inputs in (own, other)):
-        return False
-    if own.ids is not None and other.ids is not None and not np.array_equal(own.ids, other.ids):
-        return False
-    every = np.arange(len(own))
-    return len(own) == len(other) and _has_same_truth(result, every, reference, every)
-
-
-def _has_same_truth(result: Result, rows: Indices, other: Result, other_rows: Indices) -> bool:
-    """A check of a match by position, as far as the results allow one."""
-    assert result.inputs is not None and other.inputs is not None
-    if (other_rows == NO_INPUT).any():
-        return False
-    if result.samples is None or other.samples is None or result.spec.tags:
-        return True
-    truth = result.samples.truth[result.inputs.sample_rows(rows)]
-    return np.array_equal(truth, other.samples.truth[other.inputs.sample_rows(other_rows)])
 
 
 def _embedded(preview: "Image | str") -> tuple[str, str]:

@@ -51,20 +51,23 @@ class Sides:
         return thresholds.rows_with_curves(with_curves, self.grid, self._allowance.curve_steps)
 
     @cached_property
-    def slices(self) -> dict[SliceValue, list[Result]]:
+    def slices(self) -> dict[SliceValue, dict[Result, Result]]:
         """Each judged result's part in each slice, for the columns that fit the budget whole."""
         room = min(self._affordable, budget.SLICES)
-        slices: dict[SliceValue, list[Result]] = {}
+        slices: dict[SliceValue, dict[Result, Result]] = {}
         for column in self._judged[0].slice_names:
             if not all(column in result.slice_names for result in self._judged):
                 continue
             values = Slicing(self._judged[0], [column]).values
             if len(slices) + len(values) > room:
                 continue
-            parts = [split_by(result, [column]) for result in self._judged]
+            parts = {result: split_by(result, [column]) for result in self._judged}
             for value in values:
-                if all(plain_name(value) in each for each in parts):
-                    slices[SliceValue(column, value)] = [each[plain_name(value)] for each in parts]
+                key = plain_name(value)
+                if all(key in each for each in parts.values()):
+                    slices[SliceValue(column, value)] = {
+                        whole: parts[whole][key] for whole in parts
+                    }
         return slices
 
     @property
@@ -122,23 +125,20 @@ class Sides:
             stops.append(frame_by_epochs[epochs])
             advance(1)
 
-        spec = judged[0].spec
         return {
             "name": printable(model.name),
             "frames": frames,
             "stops": stops,
             "slices": self._slice_frames(model, title, advance),
-            "thresholds": thresholds.counted_thresholds(spec, self.grid),
-            "costs": thresholds.costs(spec, self.grid),
+            "costs": thresholds.costs(judged[0].spec, self.grid),
         }
 
     def _slice_frames(
         self, model: Model, title: str, advance: Callable[[int], object]
     ) -> list[dict[str, object]]:
-        first = self._judged.index(model.tracks[0].judged)
         frames = []
-        for within, every_part in self.slices.items():
-            parts = every_part[first : first + len(model.tracks)]
+        for within, part_of in self.slices.items():
+            parts = [part_of[track.judged] for track in model.tracks]
             full_title = ", ".join(filter(None, [within.title, title]))
             frames.append(self._other_framer.slice_frame(model, parts, full_title, within))
             advance(1)

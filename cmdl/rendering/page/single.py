@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from cmdl.common.progress import progress
 from cmdl.rendering import report_details, report_tables
 from cmdl.rendering.document import Block, counted, number, printable
 from cmdl.rendering.findings import findings
@@ -30,13 +31,18 @@ def single_split(name: str, subject: str, model_name: str, track: Track) -> Spli
     result = track.judged
     spec, scores = result.spec, Scores(result)
     rates = table_rates(result) if spec.size <= budget.CLASSES else []
-    values = ValuesWithIntervals(scores, _DIGITS, rates, headline_scores(spec))
-    sections, worse_slices = slice_sections(result, main_score(spec))
+    with progress("Scoring", total=3) as advance:
+        found = findings(scores, _DIGITS)
+        advance(1)
+        values = ValuesWithIntervals(scores, _DIGITS, rates, headline_scores(spec))
+        advance(1)
+        sections, worse_slices = slice_sections(result, main_score(spec))
+        advance(1)
+
     # The heatmap's axes already give the orientation.
-    how_to_read = report_details.how_to_read(result).removeprefix(
-        report_details.orientation(result)
-    )
-    found = [*worse_slices, *findings(scores, _DIGITS), how_to_read.strip()]
+    orientation = report_details.orientation(result)
+    how_to_read = report_details.how_to_read(result).removeprefix(orientation).strip()
+    found = [*worse_slices, *found, how_to_read]
     if spec.task is ENTITIES:
         blocks = report_details.details(scores, _DIGITS)
         sections.insert(0, Section("What became of each entity", blocks))

@@ -57,13 +57,17 @@ def control(grid: Grid, rows: Indices) -> dict[str, object]:
     return {"kind": kind, "opening": opening, "classes": rows}
 
 
-def counted_thresholds(spec: Spec, grid: Grid) -> list[float] | None:
-    """What cut the scores: one threshold, one for each label, or none if no score was cut."""
-    if not _cuts_scores(spec):
+def counted_thresholds(results: Sequence[Result], grid: Grid) -> Values | None:
+    """The lowest and the highest threshold that cut the runs' scores, or None if none was cut.
+
+    In multilabel there is a pair for each label.
+    """
+    if not all(_cuts_scores(result.spec) for result in results):
         return None
-    if isinstance(spec.threshold, tuple):
-        return [spec.threshold[label] for label in grid.held]
-    return [spec.threshold]
+    by_run = [
+        np.broadcast_to(result.spec.threshold, grid.spec.size)[grid.held] for result in results
+    ]
+    return np.column_stack([np.min(by_run, axis=0), np.max(by_run, axis=0)])
 
 
 def in_words(spec: Spec) -> str | None:

@@ -168,3 +168,23 @@ def test_confused_classes_end_up_side_by_side():
     places = np.argsort(ordering.side_by_side(7, pairs))
     assert abs(places[pairs[:, 0]] - places[pairs[:, 1]]).tolist() == [1, 1, 1, 1]
     assert ordering.most_confused_first(7, pairs).tolist() == [0, 5, 2, 6, 1, 3, 4]
+
+
+def test_the_same_ids_on_other_data_borrow_no_inputs():
+    ids = [f"id {n}" for n in range(300)]
+    other = cmdl.ConfusionMatrix.from_predictions(TRUTH[::-1], LOGITS, 3, ids=ids, **KEPT)
+    (view,) = views_of(cmdl.compare(matrix_of(LOGITS, ids=ids), other).page(inputs=TEXTS))
+    first, second = (shown_beside(view, side["frames"][0]) for side in view["sides"])
+    assert first == dict(zip(ids, TEXTS, strict=True))
+    assert set(second.values()) == {None}
+
+
+@pytest.mark.parametrize(("order", "is_shown"), [(1, True), (-1, False)])
+def test_images_of_another_epoch_are_checked_by_their_truth(order, is_shown):
+    masks = TRUTH.reshape(30, 10)
+    run = cmdl.Run()
+    for truth in masks[::order], masks:
+        run.record("val", cmdl.ConfusionMatrix.from_predictions(truth, masks, 3, per_input=True))
+    (view,) = views_of(run.page(inputs=TEXTS[:30]))
+    earlier = shown_beside(view, view["sides"][0]["frames"][1])
+    assert earlier == {row: TEXTS[row] if is_shown else None for row in range(30)}

@@ -65,7 +65,7 @@ def test_one_class_against_the_rest(show):
     tab = show(cm.page())
     tab.select_option("#curve", label="2")
     tab.locator("#threshold").fill("0.25")
-    expect(tab.locator("#curves-note")).to_contain_text("as 2 when that probability is above 0.25")
+    expect(tab.locator("#curves-note")).to_contain_text("At threshold 0.25: a sample counts as 2")
     (tn, fp), (fn, tp) = oracle(TRUTH == 2, PROBABILITIES[:, 2] > 0.25, 2)
     assert list(operating_point(tab).values())[:4] == spelled([tp, fn, fp, tn])
     assert cell_texts(tab) == spelled(cm.counts)
@@ -109,3 +109,18 @@ def test_every_thousandth_splits_the_scores_exactly(seed):
     cuts = np.arange(1001)[:, None]
     found = (curves["scores"] > cuts) @ curves["yes"].astype(int)
     assert found.tolist() == (score[truth == 1] > cuts / 1000).sum(1).tolist()
+
+
+def test_each_epoch_and_seed_states_its_own_threshold(show):
+    def run_at(*thresholds):
+        run = cmdl.Run()
+        for threshold in thresholds:
+            options = {"from_logits": False, "threshold": threshold}
+            run.record("val", cmdl.ConfusionMatrix.from_predictions(IS_ONE, SCORE, 2, **options))
+        return run
+
+    tab = show(cmdl.compare(run_at(0.2, 0.3), [run_at(0.5, 0.4), run_at(0.5, 0.6)]).page())
+    captions = tab.locator(".heatmap .note")
+    expect(captions).to_contain_text(["threshold 0.3", "thresholds from 0.4 to 0.6"])
+    tab.locator("#epoch").fill("0")
+    expect(captions).to_contain_text(["threshold 0.2", "threshold 0.5"])

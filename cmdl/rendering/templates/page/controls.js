@@ -100,7 +100,7 @@ function drawThresholdControl() {
   for (const input of [byId("threshold"), byId("threshold-number")]) {
     const isBeingTyped = input.type === "number" && input === document.activeElement;
     input.disabled = !side;
-    if (!isBeingTyped) input.value = side ? thresholdInUse(side) : "";
+    if (!isBeingTyped) input.value = side ? questionThresholds(side)[0] : "";
   }
 }
 

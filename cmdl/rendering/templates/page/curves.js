@@ -119,19 +119,18 @@ function curveCharts(sides) {
   }));
 }
 
-// The threshold of the chosen class: the reader's, or else the one that it was counted at.
-function thresholdInUse(side) {
-  const position = state.curve === ALL_LABELS && side.thresholds.length > 1 ? 0 : state.curve;
-  return movedThreshold(state.curve) ?? countedThreshold(side, position) ?? USUAL_THRESHOLD;
+// The thresholds of the chosen class. Against the rest it has none until the reader sets one.
+function questionThresholds(side) {
+  const thresholds = thresholdsInUse(side, questionedClasses());
+  return thresholds.length ? thresholds : [USUAL_THRESHOLD];
 }
 
 function thresholdRule(sides) {
-  const ofEachSide = (describe) => [...new Set(sides.map(describe))].join(" or ");
-  if (state.curve === ALL_LABELS) {
-    return `All labels together, at ${ofEachSide((side) => thresholdWords(side, currentFrame(side)))}.`;
-  }
+  const words = new Set(sides.map((side) => thresholdWords(questionThresholds(side))));
+  const inUse = [...words].join(" and ");
+  if (state.curve === ALL_LABELS) return `All labels together, at ${inUse}.`;
   const name = view.classes[state.curve];
-  return `A sample counts as ${name} when that probability is above ${ofEachSide(thresholdInUse)}.`;
+  return `At ${inUse}: a sample counts as ${name} when its probability of that is higher.`;
 }
 
 function curvesNote(sides) {

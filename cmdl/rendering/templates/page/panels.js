@@ -57,8 +57,7 @@ function rememberedScale(panelName, grid, cellsAtStop) {
 }
 
 function frameCaption(side) {
-  const frame = currentFrame(side);
-  return [frame.title, thresholdWords(side, frame)].filter(Boolean).join(", ");
+  return [countedFrame(side).title, matrixThresholdWords(side)].filter(Boolean).join(", ");
 }
 
 // Ways to write a value, from the fullest to the shortest.

@@ -11,11 +11,10 @@ function movedThreshold(position) {
   return state.thresholds[position] ?? state.thresholds[ALL_LABELS] ?? null;
 }
 
-// The threshold that a side counted a class at. Among more than two classes there was none.
-function countedThreshold(side, position) {
-  if (!side.thresholds) return null;
-  if (side.thresholds.length === 1) return side.thresholds[0];
-  return side.thresholds[position] ?? null;
+// The lowest and the highest threshold that a frame's runs counted a class at, if they had any.
+function countedThresholds(frame, position) {
+  if (!frame.thresholds) return [];
+  return [...frame.thresholds.subarray(2 * position, 2 * position + 2)];
 }
 
 // One class against the rest has a table of its own, and leaves the matrix of all classes alone.
@@ -94,7 +93,6 @@ function currentFrame(side, stop = state.stop) {
     frame.moved = {
       ...counts,
       setting,
-      title: frame.title,
       support: frame.support,
       original: frame,
     };
@@ -138,15 +136,26 @@ function setRates(rates, position, outcomes) {
   }
 }
 
-// The threshold behind a frame's matrix in words, or null where the highest score wins.
-function thresholdWords(side, frame) {
-  if (!side.thresholds) return null;
-  const inUse = (position) => {
-    const moved = frame.original ? movedThreshold(position) : null;
-    return moved ?? countedThreshold(side, position);
-  };
-  const thresholds = view.outcomes ? range(view.classes.length).map(inUse) : [inUse(1)];
-  const distinct = [...new Set(thresholds)].sort((first, second) => first - second);
-  if (distinct.length === 1) return `threshold ${distinct[0]}`;
-  return `thresholds from ${distinct[0]} to ${distinct.at(-1)}`;
+// The thresholds that some classes of a side are shown at, from the lowest up.
+function thresholdsInUse(side, positions) {
+  const frame = countedFrame(side);
+  const thresholds = positions.flatMap((position) => {
+    const moved = movedThreshold(position);
+    if (moved !== null && histogramOf(frame, position)) return moved;
+    return countedThresholds(frame, position);
+  });
+  return [...new Set(thresholds)].sort((first, second) => first - second);
+}
+
+function thresholdWords(thresholds) {
+  const [lowest, highest] = [0, -1].map((end) => Number(thresholds.at(end).toPrecision(6)));
+  if (thresholds.length === 1) return `threshold ${lowest}`;
+  return `thresholds from ${lowest} to ${highest}`;
+}
+
+// What cut the scores behind a side's matrix, or null where the highest score wins.
+function matrixThresholdWords(side) {
+  if (!view.outcomes && !isBinary()) return null;
+  const thresholds = thresholdsInUse(side, isBinary() ? [1] : range(view.classes.length));
+  return thresholds.length ? thresholdWords(thresholds) : null;
 }
