@@ -9,7 +9,7 @@ from tests.helpers import ROOT
 # Uses a random visible control, and returns the page's text and the numbers of its drawings.
 USE_A_CONTROL = """([which, how]) => {
     const controls = [...document.querySelectorAll("select, input, button, .target")]
-        .filter((each) => each.checkVisibility() && !each.disabled && !each.closest("th[scope=row]"));
+        .filter((each) => each.checkVisibility() && !each.disabled);
     const control = controls[Math.floor(which * controls.length)];
     if (control.tagName === "SELECT") control.selectedIndex = Math.floor(how * control.length);
     if (control.type === "search") control.value = ["", "1", "x", "("][Math.floor(how * 4)];
@@ -18,7 +18,7 @@ USE_A_CONTROL = """([which, how]) => {
     const place = { clientX: box.left + how * box.width, clientY: box.top + how * box.height };
     const type = ["SELECT", "INPUT"].includes(control.tagName) ? "input" : "click";
     control.dispatchEvent(new MouseEvent(type, place));
-    return document.querySelector("main").innerHTML;
+    return [...document.querySelectorAll("main > section")].map((each) => each.innerHTML).join();
 }"""
 
 
