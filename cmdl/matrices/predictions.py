@@ -1,10 +1,11 @@
 """Single samples: what each was, what the model said, and how sure it was."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name, find_class
@@ -92,8 +93,8 @@ class Predictions:
     def __len__(self) -> int:
         return len(self.index)
 
-    def __getitem__(self, which: int | slice | ArrayLike) -> Self:
-        chosen = which if isinstance(which, slice) else np.atleast_1d(which)
+    def __getitem__(self, which: int | slice | Sequence[int] | Values) -> Self:
+        chosen = np.arange(len(self))[which].reshape(-1)
         columns = {name: getattr(self, name) for name in _PER_SAMPLE}
         taken = {name: column[chosen] for name, column in columns.items() if column is not None}
         return replace(self, **taken)

@@ -74,7 +74,8 @@ def _footer(values: PlainValues, rates: Sequence[str]) -> list[list[str]]:
     rows = []
     if task is not ENTITIES:
         cells = [""] * len(rates)
-        cells[rates.index("f1") if "f1" in rates else -1] = values.of_score("accuracy")
+        like_accuracy = (rates.index(rate) for rate in ("f1", "dice", "recall") if rate in rates)
+        cells[next(like_accuracy, -1)] = values.of_score("accuracy")
         rows.append([task.accuracy_title, *cells, *_supports(scores.total)])
     support = _supports(scores.pooled(scores.outcomes.positives))
     for average in averages(scores.spec):

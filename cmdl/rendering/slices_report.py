@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cmdl.common.names import several
 from cmdl.rendering.document import (
     Block,
     Bullets,
@@ -49,13 +50,19 @@ class SlicesReport(Printable):
         """A sentence for each slice that a test shows to be worse. There is often none."""
         evidence = defaultdict(list)
         for worse in self._data.findings:
-            evidence[self._data.labels[worse.position], worse.position].append(
-                self._evidence(worse)
-            )
+            evidence[worse.position].append(self._evidence(worse))
         return [
-            f"{label} is worse than its mix of classes explains: {'; '.join(parts)}."
-            for (label, _), parts in evidence.items()
+            f"{self._name(position)} is worse than its mix of classes explains: {'; '.join(parts)}."
+            for position, parts in evidence.items()
         ]
+
+    def _name(self, position: int) -> str:
+        """In a sentence, a bare number or a pair would not say what it is."""
+        value = self._data.values[position]
+        if isinstance(value, str):
+            return value
+        pairs = zip(self._data.names, several(value), strict=True)
+        return ", ".join(f"{name}={each}" for name, each in pairs)
 
     def _evidence(self, worse: WorseSlice) -> str:
         value, expected = (number(each, self._digits) for each in (worse.value, worse.expected))
@@ -116,8 +123,8 @@ class SlicesReport(Printable):
             found = ["No slice is shown to be worse than its mix of classes explains."]
         data = self._data
         gaps = [
-            f"{gap.score} {number(gap.size, self._digits)} ({data.labels[gap.best]} against "
-            f"{data.labels[gap.worst]})"
+            f"{gap.score} {number(gap.size, self._digits)} ({self._name(gap.best)} against "
+            f"{self._name(gap.worst)})"
             for gap in data.gaps[:_MOST_GAPS]
             if gap.size > 0
         ]

@@ -1,6 +1,6 @@
 """One of the user's inputs, as a small picture or as text."""
 
-from collections.abc import Mapping
+import math
 from os import PathLike
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from cmdl.common.errors import CmdlError
+from cmdl.common.names import listing
 from cmdl.counting.intake import to_numpy
 from cmdl.tables.arrays import Values
 
@@ -23,13 +24,13 @@ _IMAGE_SUFFIXES = (
     ".pgm",
     ".ppm",
 )
-_INPUT_COLUMNS = ("image", "img", "pixel_values", "text", "sentence", "path")
+_INPUT_COLUMNS = ("image", "img", "pixel_values", "text", "sentence", "tokens", "path")
 _COLOUR_CHANNELS = (3, 4)
 
 
 def preview(item: object, side: int) -> Image.Image | str:
     """A text as it is. An array, image or image's path as a picture that fits in `side` pixels."""
-    item = _without_label(item)
+    item = _as_plain(_without_label(item))
     if isinstance(item, PathLike) or (isinstance(item, str) and _names_an_image(item)):
         image = _read(Path(item), side)
     elif isinstance(item, str):
@@ -46,14 +47,26 @@ def _without_label(item: object) -> object:
     """A data set gives an (input, label) pair, or a row with named columns."""
     if isinstance(item, tuple):
         return item[0]
-    if not isinstance(item, Mapping):
+    if not hasattr(item, "keys"):
         return item
+    row = dict(item)  # type: ignore[call-overload]
     for column in _INPUT_COLUMNS:
-        if column in item:
-            return item[column]
-    raise CmdlError(
-        f"The inputs have the columns {', '.join(map(str, item))}. Pass the one to show."
-    )
+        if column in row:
+            return row[column]
+    raise CmdlError(f"The inputs have the columns {listing(list(row))}. Pass the one to show.")
+
+
+def _as_plain(item: object) -> object:
+    """The many forms of a text as a string. A missing one is empty."""
+    if hasattr(item, "as_py"):  # Arrow's own scalar
+        item = item.as_py()
+    if isinstance(item, bytes):
+        return item.decode(errors="replace")
+    if isinstance(item, list) and all(isinstance(word, str) for word in item):
+        return " ".join(item)
+    if item is None or (isinstance(item, float) and math.isnan(item)):
+        return ""
+    return item
 
 
 def _names_an_image(text: str) -> bool:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from PIL import Image
 
@@ -115,7 +116,9 @@ def test_the_inputs_of_another_split_are_refused(cm, length):
 
 @pytest.mark.parametrize("site", [np.arange(COUNT) // 4, np.arange(COUNT) % 3])
 def test_a_slice_finds_its_pictures_among_all(site):
-    cm = ConfusionMatrix.from_predictions(TRUTH, PREDICTED, slices={"site": site}, keep_predictions=True)
+    cm = ConfusionMatrix.from_predictions(
+        TRUTH, PREDICTED, slices={"site": site}, keep_predictions=True
+    )
     mistakes = cm.by("site")[1].mistakes(inputs=IMAGES)
     assert shown(mistakes) == sorted(mistakes.index) == [at for at in WRONG if site[at] == 1]
 
@@ -156,6 +159,20 @@ def test_inputs_can_be_paths(kind):
         Image.fromarray(image).save(path)
     cm = counted(SHUFFLE, ids=np.array(paths)[SHUFFLE], is_shuffled=True)
     assert shown(cm.mistakes(inputs=list(map(kind, paths)))) == WRONG
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        np.array(TEXTS),
+        np.array(TEXTS, bytes),
+        pa.array(TEXTS),
+        pd.DataFrame({"label": TRUTH, "text": TEXTS}),
+        [{"tokens": text.split()} for text in TEXTS],
+    ],
+)
+def test_texts_in_any_container(inputs):
+    assert counted().mistakes(inputs=inputs).preview(1) == "text 2"
 
 
 def test_what_is_no_image():
@@ -204,6 +221,7 @@ def test_the_grid_says_what_it_leaves_out(inputs):
 
 def test_selecting():
     every = Predictions.of(counted().result)
+    assert len(every[[]]) == 0
     assert every[3].index.tolist() == [3]
     assert every[[1, 5]].truth.tolist() == [1, 2]
     assert every[every.wrong][1:3].rows.tolist() == [2, 4]

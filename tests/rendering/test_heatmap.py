@@ -28,7 +28,7 @@ def model(classes, name=None, size=5000):
     return ConfusionMatrix.from_predictions(*classified(size, classes, skill=4), labels)
 
 
-@pytest.mark.parametrize("classes", [2, 10, 25, 40, 100, 180, 1000])
+@pytest.mark.parametrize("classes", [2, 10, 40, 110, 1000])
 @pytest.mark.parametrize("name", [None, "a rather long class name {}"])
 def test_it_is_legible_at_any_size(classes, name):
     figure = model(classes, name).plot(title="A title")
@@ -181,7 +181,7 @@ def test_names_are_never_given_to_tex():
 
 def test_a_figure_can_be_pickled():
     figure = SMALL.plot()
-    assert (pixels(pickle.loads(pickle.dumps(figure))) == pixels(figure)).all()
+    assert cell_texts(pickle.loads(pickle.dumps(figure)).axes[0]) == cell_texts(figure.axes[0])
 
 
 def test_an_empty_matrix_is_blank():

@@ -268,5 +268,6 @@ def test_crossed_slices_that_do_not_differ():
     )
     assert report.findings == []
     assert "No slice is shown to be worse" in str(report)
+    assert re.search(r"site=\d, sex=. against site=\d, sex=.", str(report))
     assert report.to_frame().loc[(1, "m"), "samples"] == 200
     assert len(json.loads(report.to_json())["slices"]) == 4

@@ -60,6 +60,8 @@ class NamedAxes(Axes):
         self._lettering = [*self._letter_names(columns, rows), *self._letter_labels(columns, rows)]
         for lettering in self._lettering:
             lettering.set_figure(figure_of(self))
+        for axis in self.xaxis, self.yaxis:
+            del axis.majorTicks[1:]  # so that a second one shows that someone has asked for them
         self._lettered_settings = self._settings()
 
     def _shifted(self, transform: Transform, *, left: float = 0, down: float = 0) -> Transform:
