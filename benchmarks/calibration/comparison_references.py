@@ -53,6 +53,14 @@ def micro_f1(truth, first, second):
     return jackknife(lambda rows: f1(second, rows) - f1(first, rows), len(truth), len(truth))
 
 
+def macro_f1(truth, first, second):
+    def f1(predicted, rows):
+        hits = np.bincount(truth[rows], (truth == predicted)[rows])
+        return np.mean(2 * hits / (np.bincount(truth[rows]) + np.bincount(predicted[rows])))
+
+    return jackknife(lambda rows: f1(second, rows) - f1(first, rows), len(truth), 100)
+
+
 def weighted_accuracy(was_right, is_right, weights):
     change = is_right.astype(float) - was_right
     difference = np.average(change, weights=weights)

@@ -146,10 +146,12 @@ def sweep(rng):
     return len(cmdl.rank([count(truth, run, 4) for run in runs]).tied) < 11
 
 
-def difference_is_covered(rng, **options):
-    comparison = compared(data.labels(rng, 0.03), "macro_f1", **options)
+def difference_is_covered(rng, gain=0.03, classes=10, **options):
+    """Errors are spread evenly over the classes, so on new data macro F1 equals accuracy."""
+    outputs = data.labels(rng, gain, classes=classes)
+    comparison = compared(outputs, "macro_f1", classes=classes, **options)
     low, high = comparison.evidence.intervals["macro_f1"]
-    return low <= 0.03 <= high
+    return low <= gain <= high
 
 
 def recipe_is_covered(rng):

@@ -117,6 +117,12 @@ ROWS: list[Row] = [
         "Accuracy, against McNemar", partial(data.labels, gain=0.035), hits_of(references.mcnemar)
     ),
     power(
+        "Macro F1, against a jackknife",
+        partial(data.labels, gain=0.035),
+        references.macro_f1,
+        "macro_f1",
+    ),
+    power(
         "ROC AUC, against DeLong",
         partial(data.binary_logits, gain=0.09),
         references.delong,
@@ -190,6 +196,11 @@ ROWS: list[Row] = [
         Kind.COVERAGE,
         "Difference in macro F1, unpaired",
         partial(difference_is_covered, **NOT_KEPT),
+    ),
+    Row(
+        Kind.COVERAGE,
+        "Difference in macro F1, paired, 5 samples a class",
+        partial(difference_is_covered, gain=0.15, classes=200),
     ),
     Row(Kind.COVERAGE, "A recipe's accuracy, from 3 seeds", recipe_is_covered),
 ]

@@ -41,12 +41,21 @@ class Design(ABC):
 
     def scores(self, names: Sequence[str]) -> dict[str, Estimate]:
         """The difference in each of these scores."""
+        first, second = self.sides
         found = {}
-        for measure in measures_for(self.sides[0].originals[0].spec, names):
+        for name in filter(self.why_untested, names):
+            found[name] = Estimate.untested(np.array(second.value(name) - first.value(name)))
+        tested = [name for name in names if name not in found]
+        for measure in measures_for(first.originals[0].spec, tested):
             together = self.test(measure)
             for position, name in enumerate(measure.names):
                 found[name] = Estimate(*(part[position] for part in together))
         return found
+
+    def why_untested(self, name: str) -> str | None:
+        """Why this score gets no test, although others may."""
+        results = [side.all_scored_by(name)[0] for side in self.sides]
+        return next(filter(None, (why_no_interval(result, name) for result in results)), None)
 
     def recall_p(self) -> Values:
         """The uncorrected p for each class's recall, or NaN for a class that a side lacks."""
@@ -170,14 +179,19 @@ class CrossValidation(Design):
             same_sets = set(first.folds.test_sets) == set(second.folds.test_sets)
             self.is_paired = same_sets and first.folds.are_named == second.folds.are_named
 
+    def why_untested(self, name: str) -> str | None:
+        (measure,) = measures_for(self.sides[0].originals[0].spec, [name])
+        if measure.is_biased:
+            return "noise alone makes it look worse, by an amount that the folds do not show"
+        return None
+
     def test(self, measure: Measure) -> Estimate:
         difference = self.difference(measure)
-        if measure.is_biased:
-            return Estimate.untested(difference)
         if self.is_paired:
             return paired.t_test(difference, variances.over_folds(self.sides, measure, self.seed))
-        own = [variances.of_side(side, measure, self.seed) for side in self.sides]
-        return paired.t_test(difference, paired.total_variance(own))
+        first, second = (variances.of_side(side, measure, self.seed) for side in self.sides)
+        subtracted = first._replace(bias=-first.bias)
+        return paired.t_test(difference, paired.total_variance([subtracted, second]))
 
 
 def choose_design(first: Evaluations, second: Evaluations, seed: int) -> Design:

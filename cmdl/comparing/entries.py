@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from cmdl.comparing import variances
-from cmdl.comparing.designs import why_untestable
 from cmdl.comparing.evaluations import Evaluations
 from cmdl.comparing.measures import measures_for
 from cmdl.comparing.sides import Side
 from cmdl.runs.params import Params
 from cmdl.statistics import paired
+from cmdl.statistics.intervals import why_no_interval
 from cmdl.statistics.paired import Estimate
 from cmdl.statistics.registry import find_score
 from cmdl.tables.arrays import Values
@@ -62,12 +62,16 @@ def own_estimate(side: Evaluations, name: str, seed: int) -> Estimate:
 
     if side.kind == "single":
         estimate = measure.own_interval(measure.results(side)[0])
-    elif measure.is_biased or (side.folds is None and why_untestable(side)):
+    elif measure.is_biased or (side.folds is None and _lacks_interval(side, name)):
         estimate = Estimate.untested(value)
     else:
         estimate = paired.t_test(value, variances.of_side(side, measure, seed))
     low, high = np.clip([estimate.low[0], estimate.high[0]], *find_score(spec, name).bounds)
     return Estimate(value[0], low, high, estimate.p[0])
+
+
+def _lacks_interval(side: Evaluations, name: str) -> bool:
+    return any(why_no_interval(result, name) for result in side.all_scored_by(name))
 
 
 def as_frame(entries: Sequence[Entry], keys: Sequence[str], scores: Sequence[str]) -> "DataFrame":

@@ -7,14 +7,13 @@ from cmdl.comparing.matching import Unmatched
 from cmdl.comparing.measures import measures_for
 from cmdl.comparing.units import Units
 from cmdl.rendering.document import counted
-from cmdl.statistics.intervals import why_no_interval
 
 
 def describe_method(design: Design, names: Sequence[str]) -> str:
     """`names` are the scores that are shown, of which the first decides the verdict."""
     if isinstance(design, Untestable):
         return f"No test applies, because {design.reason}."
-    if reason := _why_score_is_untested(design, names[0]):
+    if reason := design.why_untested(names[0]):
         return f"No test applies to {names[0]}, because {reason}."
     if isinstance(design, Unpaired):
         advice = "On the same samples, a paired test would be sharper."
@@ -25,16 +24,6 @@ def describe_method(design: Design, names: Sequence[str]) -> str:
         return _seeds(design)
     assert isinstance(design, CrossValidation)
     return _folds(design)
-
-
-def _why_score_is_untested(design: Design, name: str) -> str | None:
-    if isinstance(design, CrossValidation):
-        (measure,) = measures_for(design.sides[0].originals[0].spec, [name])
-        if measure.is_biased:
-            return "noise alone makes it look worse, by an amount that the folds do not show"
-        return None
-    results = [side.all_scored_by(name)[0] for side in design.sides]
-    return next(filter(None, (why_no_interval(result, name) for result in results)), None)
 
 
 def _paired(design: Paired, names: Sequence[str]) -> str:

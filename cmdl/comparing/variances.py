@@ -16,7 +16,7 @@ from cmdl.statistics.paired_jackknife import affordable_buckets, leave_each_out
 from cmdl.tables.arrays import Values
 from cmdl.tables.table import Table, Tables
 
-_SIGNS = (-1, 1)
+_SIGNS = (-1, 1)  # of the first side and of the last
 
 
 def of_side(side: Evaluations, measure: Measure, seed: int) -> Variance:
@@ -78,7 +78,7 @@ def over_units(sides: Sequence[Evaluations], measure: Measure, units: Units, see
     owners_in_turn = iter(owners)
 
     shifts = own_to_seeds = np.zeros(1)
-    for sign, side in zip(_SIGNS, sides, strict=False):
+    for sign, side in zip(_SIGNS[-len(sides) :], sides, strict=True):
         results = measure.results(side)
         summed_shifts = summed_variances = np.zeros(1)
         for result in results:
@@ -94,7 +94,7 @@ def over_units(sides: Sequence[Evaluations], measure: Measure, units: Units, see
 
     steps = [measure.unseen(result.spec, measure.tables(result)) for result in firsts]
     of_test_set = paired.jackknife_variance(shifts, np.max(steps, axis=0))
-    shared = Variance(np.maximum(of_test_set.amount - own_to_seeds, 0), of_test_set.freedom)
+    shared = of_test_set._replace(amount=np.maximum(of_test_set.amount - own_to_seeds, 0))
     return paired.total_variance([shared, *_between_seeds(sides, measure)])
 
 
@@ -129,7 +129,7 @@ def _between_folds(sides: Sequence[Evaluations], measure: Measure) -> Variance:
     """
     shifts = unseen = np.zeros(1)
     test_to_train = 0.0
-    for sign, side in zip(_SIGNS, sides, strict=False):
+    for sign, side in zip(_SIGNS[-len(sides) :], sides, strict=True):
         assert side.folds is not None
         results = measure.results(side)
         spec = results[0].spec

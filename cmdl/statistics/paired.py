@@ -31,13 +31,18 @@ class Estimate(NamedTuple):
 
 
 class Variance(NamedTuple):
-    """An estimate's squared standard error, and the degrees of freedom that it is known with."""
+    """How far an estimate may be off.
+
+    Attributes:
+        amount: Its squared standard error.
+        freedom: The degrees of freedom that this is known with.
+        bias: How much too high it seems to be. With few samples in each class, a macro average
+            can be off by more than its standard error.
+    """
 
     amount: Values
     freedom: Values | float
-
-    def times(self, factor: float) -> "Variance":
-        return Variance(self.amount * factor, self.freedom)
+    bias: Values | float = 0.0
 
 
 def total_variance(parts: Sequence[Variance]) -> Variance:
@@ -45,7 +50,7 @@ def total_variance(parts: Sequence[Variance]) -> Variance:
     amount = np.sum([part.amount for part in parts], axis=0)
     instability = np.sum([part.amount**2 / part.freedom for part in parts], axis=0)
     freedom = np.nan_to_num(divide(amount**2, instability), nan=np.inf)
-    return Variance(amount, freedom)
+    return Variance(amount, freedom, sum(part.bias for part in parts))
 
 
 def larger_variance(first: Variance, second: Variance) -> Variance:
@@ -72,9 +77,9 @@ def jackknife_deviations(shifts: Values) -> Values:
 def jackknife_variance(shifts: Values, unseen: Values) -> Variance:
     """The variance of a value, from how it moves when each unit is left out.
 
-    A variance that rests on a few units is itself uncertain, however many others there are. So
-    the degrees of freedom follow the kurtosis. They are those of the t-test for normal shifts,
-    and about k if k units carry the variance.
+    The t-test errs where a few units all pull one way, since a sample with too few of them shows
+    both a shifted value and too small a variance. So the degrees of freedom follow the skewness.
+    They are those of the t-test for symmetric shifts, and about k if k such units dominate.
 
     Args:
         shifts: The change in the value without each unit, along the first axis.
@@ -82,26 +87,33 @@ def jackknife_variance(shifts: Values, unseen: Values) -> Variance:
             with no errors would look certain.
     """
     count = len(shifts)
-    squares = jackknife_deviations(shifts) ** 2
+    deviations = jackknife_deviations(shifts)
+    squares = deviations**2
     amount = squares.sum(0) + unseen**2
-    fourth_powers = (squares**2).sum(0) + unseen**4
-    kurtosis = count * np.nan_to_num(divide(fourth_powers, amount**2))
-    by_kurtosis = np.maximum(count / np.maximum(kurtosis - 2, 1), _LEAST_FREEDOM)
+    cubes = abs((squares * deviations).sum(0)) + unseen**3
+    by_skewness = np.nan_to_num(divide(amount**3, cubes**2), nan=count)
 
     # A unit without the class in question leaves the value as it is, and tells nothing.
     informative = np.count_nonzero(abs(shifts) > _ROUNDING, axis=0)
-    return Variance(amount, np.minimum(by_kurtosis, np.maximum(informative - 1, 1)))
+    freedom = np.minimum(np.maximum(by_skewness, _LEAST_FREEDOM), np.maximum(informative - 1, 1))
+    return Variance(amount, freedom, bias=(count - 1) * shifts.mean(0))
 
 
 def t_test(value: Values, variance: Variance) -> Estimate:
-    """Without any variance, nothing but a value of 0 can be judged."""
+    """A claim must hold with and without the bias, which is itself only an estimate.
+
+    Without any variance, nothing but a value of 0 can be judged.
+    """
     error = np.sqrt(variance.amount)
-    is_zero = abs(value) < _ROUNDING
     error = np.where(error < _ROUNDING, np.nan, error)
     reach = _t_quantiles(np.broadcast_to(variance.freedom, np.shape(error))) * error
-    p = 2 * special.stdtr(variance.freedom, -abs(value) / error)
-    p = np.where(is_zero & np.isfinite(variance.amount), 1.0, p)
-    return Estimate(value, value - reach, value + reach, p)
+    lowest = np.minimum(value, value - variance.bias)
+    highest = np.maximum(value, value - variance.bias)
+
+    nearest_to_zero = abs(np.clip(0, lowest, highest))
+    p = 2 * special.stdtr(variance.freedom, -nearest_to_zero / error)
+    is_tie = (abs(value) < _ROUNDING) & np.isfinite(variance.amount)
+    return Estimate(value, lowest - reach, highest + reach, np.where(is_tie, 1.0, p))
 
 
 def _t_quantiles(freedom: Values) -> Values:

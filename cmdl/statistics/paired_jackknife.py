@@ -5,12 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from cmdl.common.progress import progress
-from cmdl.statistics.stacks import rounds
-from cmdl.tables.arrays import Indices, Mask, Values, divide, factorize, sum_by
+from cmdl.statistics import stacks
+from cmdl.tables.arrays import Indices, Mask, Values, divide, sum_by
 from cmdl.tables.spec import Spec
-from cmdl.tables.table import Table, Tables, unravel
+from cmdl.tables.table import Table, Tables
 
-_FEWEST_BUCKETS = 32  # with fewer, the t-test would lose more than a few points of power
+# The t-test loses about 2.5 points of power with 32 buckets, and 3.5 with 24.
+_FEWEST_BUCKETS = 32
+_BUCKETS_OF_HUGE_TABLES = 24
 _MOST_BUCKETS = 256
 _AFFORDABLE_VALUES = 2**20
 _MOST_UNSEEN = 16  # of each kind of outcome, for the rarest classes
@@ -23,44 +25,32 @@ def values_in(spec: Spec, tables: Tables) -> int:
 
 def affordable_buckets(spec: Spec, tables: Tables) -> int:
     """How many buckets of units to leave out in turn. More make the variance steadier."""
-    count = _AFFORDABLE_VALUES // values_in(spec, tables)
+    values = values_in(spec, tables)
+    if values > _AFFORDABLE_VALUES:
+        return _BUCKETS_OF_HUGE_TABLES
+    count = _AFFORDABLE_VALUES // values
     return min(max(count, _FEWEST_BUCKETS), _MOST_BUCKETS)
 
 
 def leave_each_out(spec: Spec, tables: Tables, evaluate: Callable[[Tables], Values]) -> Values:
     """How the values of some tables move without each entry of their first axis."""
-    remainders = {name: _Remainders(table) for name, table in tables.items()}
-    whole = {name: each.whole for name, each in remainders.items()}
+    whole = {name: table.summed() for name, table in tables.items()}
     count = next(iter(tables.values())).shape[0]
-
     found = []
     with progress("Comparing", count) as advance:
-        for rows in rounds(count, values_in(spec, whole)):
-            found.append(evaluate({name: each.without(rows) for name, each in remainders.items()}))
+        for rows in stacks.rounds(count, values_in(spec, whole)):
+            rest = {name: stacks.less(whole[name], tables[name], rows) for name in tables}
+            found.append(_evaluate_stack(rest, evaluate))
             advance(rows.stop - rows.start)
     return np.concatenate(found) - evaluate(whole)
 
 
-class _Remainders:
-    """What is left of a table without one entry of its first axis, summed over that axis."""
-
-    def __init__(self, table: Table) -> None:
-        self._owners, *coordinates = table.coordinates
-        self._values = table.values
-        shape = table.shape[1:]
-        distinct, self._cells = factorize(np.ravel_multi_index(tuple(coordinates), shape))
-        sums = sum_by(self._cells, table.values, len(distinct))
-        self.whole = Table(shape, unravel(distinct, shape), sums)
-
-    def without(self, rows: slice) -> Table:
-        """A stack, with a table for each of these entries."""
-        own = slice(*self._owners.searchsorted([rows.start, rows.stop]))
-        stack = np.tile(self.whole.values, (rows.stop - rows.start, 1))
-        stack[self._owners[own] - rows.start, self._cells[own]] -= self._values[own]
-        if len(stack) == 1:
-            return self.whole.with_values(stack)
-        # Summing a stack's cells by class is a sparse product, which reads it by columns.
-        return self.whole.with_values(np.asfortranarray(stack))
+def _evaluate_stack(stack: Tables, evaluate: Callable[[Tables], Values]) -> Values:
+    """A stack of one large table is scored in half the time as a plain table."""
+    if len(next(iter(stack.values())).values) > 1:
+        return evaluate(stack)
+    plain = {name: table.with_values(table.values[0]) for name, table in stack.items()}
+    return evaluate(plain)[np.newaxis]
 
 
 def one_sample_by_class(spec: Spec, tables: Tables) -> Values:
