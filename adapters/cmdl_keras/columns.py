@@ -1,7 +1,7 @@
 """The ids, clusters and slices that the user gives for whole data sets."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from typing import TypeAlias
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import listing
 from cmdl.counting.intake import describe_inputs, to_column
-from cmdl.tables.inputs import Inputs
+from cmdl.tables.inputs import Inputs, slice_column
 from cmdl.tables.result import Result
 from cmdl.tables.tasks import ENTITIES
 from cmdl_keras.order import Order
@@ -31,9 +31,9 @@ class DataColumns:
         clusters: Column | Mapping[str, Column] | None,
         slices: Slices | Mapping[str, Slices] | None,
     ) -> None:
-        self._ids = _by_split("ids", ids, isinstance(ids, Mapping))
-        self._clusters = _by_split("clusters", clusters, isinstance(clusters, Mapping))
-        self._slices = _by_split("slices", slices, _holds_tables(slices))
+        self._ids = _by_split("ids", ids)
+        self._clusters = _by_split("clusters", clusters)
+        self._slices = _by_split("slices", slices, may_have_splits=_holds_tables(slices))
         self._first_split: str | None = None
         self._described: dict[str, Inputs | None] = {}
         self._label_digests: dict[str, bytes] = {}
@@ -62,18 +62,15 @@ class DataColumns:
             )
 
     def _describe(self, split: str, *, plain_too: bool) -> Inputs | None:
-        def chosen(by_split: Mapping[str, Column | Slices]) -> Column | Slices | None:
+        def chosen(by_split: Mapping[str, object]) -> object:
             plain = by_split.get(_FIRST) if plain_too else None
             return by_split.get(split, plain)
 
         ids, clusters, slices = chosen(self._ids), chosen(self._clusters), chosen(self._slices)
-        given = [each for each in (ids, clusters) if each is not None]
-        if slices is not None:
-            given += [slices[name] for name in slices]
-        if not given:
+        count = _input_count(ids, clusters, slices)
+        if count is None:
             return None
-        sizes = np.ones(len(to_column(given[0])), np.int32)
-        return describe_inputs(sizes, ids, clusters, slices)
+        return describe_inputs(np.ones(count, np.int32), ids, clusters, slices)
 
 
 def check_order(split: str, order: Order) -> None:
@@ -106,10 +103,25 @@ def wrong_length(described: Inputs, found: str) -> CmdlError:
     )
 
 
-def _by_split(argument: str, given: object, has_splits: bool) -> dict[str, Column | Slices]:
+def _input_count(ids: object, clusters: object, slices: object) -> int | None:
+    """The length of the first column that is given."""
+    columns = {"ids": ids, "clusters": clusters}
+    if isinstance(slices, Mapping):
+        columns |= {slice_column(name): column for name, column in slices.items()}
+    for what, column in columns.items():
+        if column is not None:
+            return len(to_column(column, what))
+    if isinstance(slices, Sized) and not isinstance(slices, Mapping):  # a data frame
+        return len(slices)
+    return None
+
+
+def _by_split(
+    argument: str, given: object, *, may_have_splits: bool = True
+) -> Mapping[str, object]:
     if given is None:
         return {}
-    if not has_splits:
+    if not (may_have_splits and isinstance(given, Mapping)):
         return {_FIRST: given}
     others = [split for split in given if split not in SPLITS]
     if others:

@@ -24,7 +24,7 @@ class Output(NamedTuple):
         """This output's entry. Something that is not nested holds for every output."""
         if not isinstance(nest, NESTED):
             return nest
-        return nest[self._key_in(nest)]
+        return nest[self._key_in(nest)]  # type: ignore[index]
 
     def batch(self, call: LossCall) -> Batch:
         own = Batch(*map(self.pick, call))

@@ -108,7 +108,7 @@ def _same_program(first: ClosedJaxpr, second: ClosedJaxpr) -> bool:
 
 def _unstacked(stacked: Nest) -> list[Nest]:
     leaves, structure = jax.tree.flatten(stacked)
-    return [structure.unflatten(parts) for parts in zip(*leaves, strict=True)]
+    return [jax.tree.unflatten(structure, parts) for parts in zip(*leaves, strict=True)]
 
 
 def _outside_gradient(value: Nest) -> Nest:

@@ -8,7 +8,7 @@ from cmdl_keras.tap import Listener, Nest, Tap
 class TorchTap(Tap):
     def _execute(self, listeners: Sequence[Listener], *arguments: Nest) -> Nest:
         (batches,) = arguments
-        logs = {}
+        logs: Nest = {}
         for batch in batches:
             logs, call = self._watch(self._original, [batch])
             self._report(listeners, [call])

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import keras
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from PIL import Image
@@ -147,7 +148,8 @@ def test_training_samples_get_no_pictures_unless_in_order(options):
 
 def test_columns_by_split():
     ids = {"train": IDS, "val": IDS[:50]}
-    callback = quiet(train=True, keep_predictions=True, ids=ids, slices={"val": {"s": SITE[:50]}})
+    sites = pd.DataFrame({"s": SITE[:50]})
+    callback = quiet(train=True, keep_predictions=True, ids=ids, slices={"val": sites})
     model = mlp()
     fit(model, callback, shuffle=False, validation_data=(X[:50], Y[:50]))
     assert callback.run["train"][0].predictions.ids.tolist() == IDS

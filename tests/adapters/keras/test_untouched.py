@@ -1,5 +1,8 @@
 """A model trains as it would without cmdl, whatever was traced when."""
 
+import functools
+import pickle
+
 import keras
 import numpy as np
 import pytest
@@ -87,19 +90,27 @@ if BACKEND == "tensorflow":
     CHANGES["random, several steps"] = (lambda: make(Noise, steps_per_execution=2), leave)
 
 
+@functools.cache
+def without_cmdl(name):
+    return outcome(*CHANGES[name], [], [])
+
+
 @pytest.mark.parametrize("name", CHANGES)
 def test_a_second_fit_with_another_callback_or_none(name):
-    expected = outcome(*CHANGES[name], [], [])
+    expected = without_cmdl(name)
     another = quiet(train=True, top_k=2, keep_predictions=True)
     assert outcome(*CHANGES[name], [quiet(train=True)], [another]) == expected
     assert outcome(*CHANGES[name], [quiet(train=True)], []) == expected
 
 
-STALE = {"tensorflow": list(CHANGES), "jax": ["attribute"], "torch": []}[BACKEND]
+CANNOT_BE_TRACED_AGAIN = {"tensorflow": list(CHANGES), "jax": ["attribute"], "torch": []}[BACKEND]
 
 
-@pytest.mark.parametrize("name", STALE)
-def test_a_trace_from_before_cmdl_that_cannot_be_made_again_is_refused(name):
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_first_fit_without_cmdl_is_followed_exactly_or_refused(name):
+    if name not in CANNOT_BE_TRACED_AGAIN:
+        assert outcome(*CHANGES[name], [], [quiet(train=True)]) == without_cmdl(name)
+        return
     build, change = CHANGES[name]
     model = build()
     fit(model, **DATA)
@@ -138,8 +149,6 @@ def test_a_new_callback_traces_nothing():
 
 
 def test_single_batches_and_pickles_work_afterwards():
-    import pickle
-
     model = make(layers.ReLU)
     before = model.test_on_batch(X[:16], Y[:16])
     model.evaluate(X[:16], Y[:16], verbose=0, callbacks=[quiet()])
