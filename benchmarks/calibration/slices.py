@@ -69,9 +69,10 @@ def patients_by_site(rng, patients, sites, accuracy=0.8, correlation=0.2, share=
     return spoiled(rng, Sites(truth, predicted, site, patient), share)
 
 
-def patients_at_all_sites(rng, share=0.0):
-    truth, predicted, patient = Classifier.even(3, 0.8).patients(rng, np.full(40, 40), 0.3)
-    return spoiled(rng, Sites(truth, predicted, rng.integers(4, size=1600), patient), share)
+def patients_at_all_sites(rng, share=0.0, accuracy=0.8, popularity=(0.25,) * 4):
+    truth, predicted, patient = Classifier.even(3, accuracy).patients(rng, np.full(40, 40), 0.3)
+    site = rng.choice(len(popularity), 1600, p=popularity)
+    return spoiled(rng, Sites(truth, predicted, site, patient), share)
 
 
 def mantel_haenszel(sites):
@@ -147,6 +148,10 @@ ROWS = [
     ),
     equal("1,500 patients, 30 sites", lambda rng: patients_by_site(rng, 1500, 30, 0.9, 0.3)),
     equal("each patient at all sites", patients_at_all_sites),
+    equal(
+        "each patient at all sites, one of them large, 4% errors",
+        partial(patients_at_all_sites, accuracy=0.96, popularity=[0.8, 0.1, 0.05, 0.05]),
+    ),
     equal("20 correlated labels, 10 sites", multilabel_sites),
     equal("80 images, 5 sites", image_sites),
     unequal(

@@ -1,5 +1,7 @@
 """The findings of a report are claims, so each has a test."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -61,16 +63,25 @@ class Weakest(NamedTuple):
     is_clear: bool
 
 
-def chance_of_at_least(hits: Values, trials: Values, share: Values | float) -> Values:
-    """The binomial's upper tail, also for effective numbers that are not whole."""
-    from scipy.special import betainc
+def _g_test(observed: float, expected: Sequence[float]) -> float:
+    """The one-sided p-value that a count is above the first expected one, with Yates's correction.
 
-    tail = betainc(np.fmax(hits, 1e-300), np.fmax(trials - hits, 0) + 1, share)
-    return np.where(hits > 0, tail, 1.0)
+    The expected counts are a pair, or a table of two by two in the order of a circle, so that neighbours
+    stray in opposite directions. It is close to the exact tests far into their tails, takes counts
+    that are not whole, and spares a plain report the loading of SciPy.
+    """
+    excess = observed - expected[0] - 0.5
+    if not excess > 0:
+        return 1.0
+    deviance = 0.0
+    for place, mean in enumerate(expected):
+        count = mean + excess * (-1) ** place
+        deviance += count * math.log(count / mean)
+    return math.erfc(math.sqrt(max(deviance, 0))) / 2
 
 
 def against_baseline(counted: Result | Scores) -> Baseline | None:
-    """McNemar's exact test, one-sided. Entities and empty results have no baseline."""
+    """McNemar's test, one-sided. Entities and empty results have no baseline."""
     sampling = Sampling(counted)
     scores = sampling.scores
     if scores.spec.task is ENTITIES or not scores.total:
@@ -96,8 +107,8 @@ def against_baseline(counted: Result | Scores) -> Baseline | None:
         return Baseline(name, value, baseline, position, None, False, reason)
 
     estimate = proportions.of_decisions(sampling, wins, ("matrix", "exact"))
-    trials = estimate.size_at(1 - 2 * ALPHA)
-    p_value = float(chance_of_at_least(estimate.value * trials, trials, 0.5))
+    trials = float(estimate.size_at(1 - 2 * ALPHA))
+    p_value = _g_test(float(estimate.value) * trials, [trials / 2, trials / 2])
     return Baseline(name, value, baseline, position, p_value, p_value < ALPHA, None)
 
 
@@ -164,17 +175,18 @@ def _best_plausible(sampling: Sampling, quality: Estimate) -> Values:
 
 
 def _is_below_the_others(quality: Estimate, position: int, candidates: Indices) -> bool:
-    """By its exact bound and that of the others' pooled rate, at Bonferroni's level."""
-    from scipy.special import betaincinv
-
+    """Against the others pooled, at Bonferroni's level."""
     alpha = ALPHA / len(candidates)
     sizes = quality.size_at(1 - 2 * alpha)
-    others = candidates[candidates != position]
-    own, own_size = quality.value[position], sizes[position]
-    rest_size = sizes[others].sum()
-    rest = quality.value[others] @ sizes[others] / rest_size
-    if own >= rest:
-        return False
-    own_high = betaincinv(own * own_size + 1, (1 - own) * own_size, 1 - alpha)
-    rest_low = betaincinv(rest * rest_size, (1 - rest) * rest_size + 1, alpha)
-    return bool(rest - own > np.hypot(own_high - own, rest - rest_low))
+    own_size = float(sizes[position])
+    all_size = float(sizes[candidates].sum())
+    pooled = float(quality.value[candidates] @ sizes[candidates]) / all_size
+    rest_size = all_size - own_size
+    errors = (1 - float(quality.value[position])) * own_size
+    expected = (
+        own_size * (1 - pooled),
+        own_size * pooled,
+        rest_size * pooled,
+        rest_size * (1 - pooled),
+    )
+    return _g_test(errors, expected) < alpha

@@ -7,6 +7,7 @@ would give a share the same variance. For a plain proportion it is the number of
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from statistics import NormalDist
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -20,7 +21,7 @@ _MOST_FREEDOM = 1000  # from here on, t is as good as normal
 _NO_VARIANCE = 1e-26  # what rounding leaves of zero
 _FULL_BUCKETS = 0.9  # once this share is filled, the buckets no longer tell the number of units
 _FARTHEST_UNIT = 10  # standard deviations
-_LEAST_CORRELATION = 0.2
+_LEAST_CORRELATION = 0.5
 _LEAST_DEVIATION = 0.04
 
 
@@ -154,14 +155,13 @@ def wilson(share: Values, size: Values | float, level: float) -> Interval[Values
     pull = divide(normal_quantile(level) ** 2, size)
     centre = (share + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * np.maximum(share * (1 - share), 0) + pull**2 / 4) / (1 + pull)
-    return Interval(np.clip(centre - reach, 0, share), np.clip(centre + reach, share, 1))
+    return Interval((centre - reach).clip(0, share), (centre + reach).clip(share, 1))
 
 
+@lru_cache
 def normal_quantile(level: float) -> float:
     """How many standard errors a two-sided interval of this level reaches."""
-    from scipy.special import ndtri
-
-    return float(-ndtri((1 - level) / 2))
+    return -NormalDist().inv_cdf((1 - level) / 2)
 
 
 @lru_cache

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cmdl.statistics import derived
-from cmdl.statistics.claims import ALPHA, chance_of_at_least
+from cmdl.statistics.claims import ALPHA
 from cmdl.statistics.rates import Fraction
 from cmdl.statistics.sampling import squares_of
+from cmdl.statistics.slice_excess import ExcessOverUnits, PartSums
 from cmdl.statistics.slice_units import SliceUnits
 from cmdl.statistics.totals import Totals
 from cmdl.tables.arrays import Values, divide
@@ -93,16 +94,6 @@ def _questions(spec: Spec) -> list[_Question]:
     ]
 
 
-class _Parts(NamedTuple):
-    """An entry for each part, in which a slice and a unit meet."""
-
-    errors: Values
-    trials: Values
-    expected: Values  # errors, at the pooled rates
-    variance: Values  # of the errors, if the samples were independent
-    squares: Values  # of the trials' weights
-
-
 def _ask(parts: SliceUnits, question: _Question) -> list[WorseSlice]:
     count = len(parts.slicing)
     by_part = _sum_parts(parts, question)
@@ -111,20 +102,23 @@ def _ask(parts: SliceUnits, question: _Question) -> list[WorseSlice]:
     overlap, at_others = _against_the_others(parts, question)
     # A slice's own samples are part of the pooled rates, so it strays less from those.
     variance = variance * overlap
-    is_even = np.ones(count, bool)
+    over_units = None
     if parts.units is not None:
-        variance, is_even = _variance_over_units(parts, by_part, variance)
+        over_units = ExcessOverUnits(parts, by_part, variance)
+        variance = over_units.variance
 
     pooled_rate = divide(expected, trials)
     scale = divide(trials * pooled_rate * (1 - pooled_rate), variance)
     is_tested = np.nan_to_num(scale) > 0
-    p_values = chance_of_at_least(errors * scale, trials * scale, pooled_rate)
+    p_values = _chance_of_at_least(errors * scale, trials * scale, pooled_rate)
+    if over_units is not None:
+        p_values = over_units.p_values(p_values)
     p_values *= np.count_nonzero(is_tested) / question.share_of_alpha
 
     values, usual = divide(errors, trials), divide(at_others, trials)
     if not question.is_error_rate:
         values, usual = 1 - values, 1 - usual
-    worse = np.flatnonzero(is_tested & is_even & (errors > expected) & (p_values < ALPHA))
+    worse = np.flatnonzero(is_tested & (errors > expected) & (p_values < ALPHA))
     return [
         WorseSlice(at, question.score, values.item(at), usual.item(at), p_values.item(at))
         for at in worse.tolist()
@@ -135,7 +129,7 @@ def _pooled_rates(parts: SliceUnits, question: _Question) -> Values:
     return np.nan_to_num(divide(*question.errors(parts.sampling.scores)))
 
 
-def _sum_parts(parts: SliceUnits, question: _Question) -> _Parts:
+def _sum_parts(parts: SliceUnits, question: _Question) -> PartSums:
     rates = _pooled_rates(parts, question)
 
     def sums(totals: Totals) -> Values:
@@ -150,7 +144,7 @@ def _sum_parts(parts: SliceUnits, question: _Question) -> _Parts:
     tables = parts.tables(_TABLES)
     errors, trials, expected = derived.for_each(result, tables, sums).T
     variance, squares = derived.for_each(result, squares_of(tables), sums_of_squares).T
-    return _Parts(errors, trials, expected, variance, squares)
+    return PartSums(errors, trials, expected, variance, squares)
 
 
 def _against_the_others(parts: SliceUnits, question: _Question) -> tuple[Values, Values]:
@@ -175,45 +169,9 @@ def _against_the_others(parts: SliceUnits, question: _Question) -> tuple[Values,
     return kept, at_others
 
 
-def _variance_over_units(
-    parts: SliceUnits, by_part: _Parts, independent: Values
-) -> tuple[Values, Values]:
-    """The larger of two variances, and whether the excess of errors is spread over the units.
+def _chance_of_at_least(hits: Values, trials: Values, share: Values | float) -> Values:
+    """The binomial's upper tail, also for effective numbers that are not whole."""
+    from scipy.special import betainc
 
-    One variance is from how all units differ, as if whole units were shuffled among the slices. The
-    other is from the slice's own units. One bad patient does not make a bad site.
-    """
-    from scipy.special import stdtr
-
-    assert parts.units is not None
-    count = len(parts.slicing)
-
-    def by_slice(values: Values) -> Values:
-        return np.bincount(parts.slices, values, count)
-
-    excess = by_part.errors - by_part.expected
-    sizes = by_part.trials
-    shares = np.nan_to_num(divide(by_slice(sizes), sizes.sum()))
-
-    def squared_contrast(values: Values) -> Values:
-        """Summed over the units: the square of the slice's part less its share of the whole."""
-        of_unit = np.bincount(parts.owners, values)
-        crossed = by_slice(values * of_unit[parts.owners])
-        return np.fmax(
-            by_slice(values**2) - 2 * shares * crossed + shares**2 * (of_unit @ of_unit), 0
-        )
-
-    # Of two trials of one unit, the covariance. What a unit's trials share cancels between slices.
-    pairs = sizes @ sizes - by_part.squares.sum()
-    covariance = np.fmax(divide((excess**2 - by_part.variance).sum(), pairs), 0)
-    correlation = np.fmin(divide(covariance * by_part.squares.sum(), by_part.variance.sum()), 1)
-    shuffled = (1 - correlation) * independent + covariance * squared_contrast(sizes)
-
-    holders = by_slice(sizes > 0)
-    centred = (
-        excess - sizes * np.nan_to_num(divide(by_slice(excess), by_slice(sizes)))[parts.slices]
-    )
-    own = squared_contrast(centred) * divide(holders, holders - 1)
-    t = divide(by_slice(excess), np.sqrt(np.maximum(own, 1e-9 * independent)))
-    is_even = stdtr(holders - 1, -t) < ALPHA
-    return np.fmax(shuffled, own), is_even
+    tail = betainc(np.fmax(hits, 1e-300), np.fmax(trials - hits, 0) + 1, share)
+    return np.where(hits > 0, tail, 1.0)

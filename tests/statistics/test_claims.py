@@ -16,11 +16,15 @@ def of_recalls(supports, hits, **options):
 
 
 @pytest.mark.parametrize(("false_alarms", "beats"), [(10, True), (24, False)])
-def test_the_baseline_gets_mcnemars_exact_test(false_alarms, beats):
+def test_the_baseline_gets_mcnemars_test(false_alarms, beats):
     found = claims.against_baseline(of_counts([[100, false_alarms], [20, 30]]))
     expected = stats.binomtest(30, 30 + false_alarms, alternative="greater").pvalue
     assert found.value > found.baseline
-    assert (found.p_value, found.beats, found.position) == (pytest.approx(expected), beats, 0)
+    assert (found.p_value, found.beats, found.position) == (
+        pytest.approx(expected, rel=0.05),
+        beats,
+        0,
+    )
 
 
 def test_the_baseline_itself_does_not_beat_the_baseline():
