@@ -39,7 +39,7 @@ class Score:
         rate: The per-class rate that it is made from, if any.
         average: How that rate is averaged, if it is.
         position: The class whose rate it is, if it is one class's.
-        highest_of: The rate whose highest value among the classes it is, if it is.
+        highest_of: For a baseline, the rate by which its constant answer is chosen.
         inner: For the worst slice's score, the score that each slice gets.
         slices: For the worst slice's score, the slice columns.
     """
@@ -199,6 +199,7 @@ _DECLARED = [
         "The Hamming loss of always giving each label's usual answer.",
         _baseline_hamming_loss,
         higher_is_better=False,
+        highest_of=PREVALENCE,
         tasks=(MULTILABEL,),
     ),
     Score(

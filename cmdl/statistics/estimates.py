@@ -19,7 +19,6 @@ End = TypeVar("End", float, Values)
 
 _MOST_FREEDOM = 1000  # from here on, t is as good as normal
 _NO_VARIANCE = 1e-26  # what rounding leaves of zero
-_FULL_BUCKETS = 0.9  # once this share is filled, the buckets no longer tell the number of units
 _FARTHEST_UNIT = 10  # standard deviations
 _LEAST_CORRELATION = 0.5
 _LEAST_DEVIATION = 0.04
@@ -35,6 +34,9 @@ class Interval(NamedTuple, Generic[End]):
 
     low: End
     high: End
+
+
+UNDEFINED = Interval(math.nan, math.nan)
 
 
 @dataclass(frozen=True)
@@ -138,10 +140,8 @@ class Spread(NamedTuple):
         return freedom
 
     def few_units(self, units: Units) -> Values:
-        """Their effective number, or infinity if there are more than the buckets can tell."""
-        if units.buckets is None:
-            return self.units
-        return np.where(self.holders < _FULL_BUCKETS * units.buckets, self.units, math.inf)
+        """Their effective number, also where they were pooled into buckets."""
+        return self.units * np.where(units.fill_buckets(self.holders), units.in_each_bucket, 1)
 
 
 def size_for(value: Values, variance: Values, otherwise: Values | float) -> Values:

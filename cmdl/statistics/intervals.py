@@ -3,20 +3,26 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from cmdl.common.errors import CmdlError
-from cmdl.counting.subsets import split_by
-from cmdl.statistics import areas, calibration, derived, jackknife, proportions, rare_outcomes
+from cmdl.statistics import (
+    areas,
+    calibration,
+    derived,
+    extremes,
+    jackknife,
+    proportions,
+    rare_outcomes,
+)
 from cmdl.statistics.catalogue import Score
-from cmdl.statistics.estimates import Interval, Spread
+from cmdl.statistics.estimates import UNDEFINED, Interval
 from cmdl.statistics.rates import Rate
 from cmdl.statistics.registry import find_rate, find_score
 from cmdl.statistics.sampling import FEWEST_UNITS, RESAMPLES, Sampling
 from cmdl.statistics.slicing import Slicing
-from cmdl.tables.arrays import Values, divide
+from cmdl.tables.arrays import Values
 from cmdl.tables.result import Result
 
 __all__ = [
@@ -28,8 +34,6 @@ __all__ = [
     "of_scores",
     "why_no_interval",
 ]
-
-UNDEFINED = Interval(math.nan, math.nan)
 
 
 def why_no_interval(result: Result, name: str | None = None) -> str | None:
@@ -130,9 +134,9 @@ def _intervals(
 def _closed_form(sampling: Sampling, score: Score, level: float) -> Interval[float] | None:
     rate = score.rate
     if score.inner is not None:
-        return _of_worst_slice(sampling.result, score.inner, score.slices, level)
+        return extremes.of_worst_slice(sampling.result, score, level, of_score)
     if score.average == "per_input":
-        return _of_mean_over_inputs(sampling, score, level)
+        return _plain(proportions.of_mean_over_inputs(sampling, score, level))
     if rate is not None and score.position is not None:
         low, high = _of_rate(sampling, rate, level)
         return _plain(Interval(low[score.position], high[score.position]))
@@ -146,7 +150,7 @@ def _closed_form(sampling: Sampling, score: Score, level: float) -> Interval[flo
         estimate = proportions.of_proportion(sampling, score.proportion, score.tables)
         return _plain(estimate.interval(level, higher_is_better=score.higher_is_better))
     if score.highest_of is not None:
-        return _of_highest_class(sampling, score.highest_of, level)
+        return extremes.of_baseline(sampling, score.highest_of, level)
     if rate is not None and rate.ratio_of is not None:
         return _of_averaged_ratio(sampling, score, level)
     if rate is not None and rate.area is not None:
@@ -188,35 +192,6 @@ def _plain(ends: Interval[Values]) -> Interval[float]:
     return Interval(float(ends.low), float(ends.high))
 
 
-def _for_the_best_of(level: float, choices: int) -> float:
-    """Bonferroni's level. The highest of many equal values is high by chance."""
-    return 1 - (1 - level) / max(choices, 1)
-
-
-def _of_highest_class(sampling: Sampling, rate: Rate, level: float) -> Interval[float]:
-    estimate = proportions.of_rate(sampling, rate)
-    lows = estimate.interval(_for_the_best_of(level, sampling.result.spec.size)).low
-    return Interval(float(np.nanmax(lows)), float(np.nanmax(estimate.interval(level).high)))
-
-
-def _of_worst_slice(
-    result: Result, score: Score, slices: Sequence[str], level: float
-) -> Interval[float]:
-    """A slice that is too small for an interval of its own could have any score."""
-    values = derived.for_each_slice(Slicing(result, slices), score)
-    every_part = split_by(result, slices).values()
-    parts = [part for part, value in zip(every_part, values, strict=True) if not np.isnan(value)]
-    if not parts:
-        return UNDEFINED
-    plain = np.array([of_score(part, score, level) for part in parts])
-    joint_level = _for_the_best_of(level, len(parts))
-    joint = np.array([of_score(part, score, joint_level) for part in parts])
-    plain, joint = (np.where(np.isnan(ends), score.bounds, ends) for ends in (plain, joint))
-    if score.higher_is_better:
-        return Interval(float(plain[:, 0].min()), float(joint[:, 1].min()))
-    return Interval(float(joint[:, 0].max()), float(plain[:, 1].max()))
-
-
 def _of_averaged_ratio(sampling: Sampling, score: Score, level: float) -> Interval[float]:
     """A ratio has no upper bound to scale a variance by, so its parts' ends are combined."""
     rate = score.rate
@@ -232,17 +207,3 @@ def _of_averaged_ratio(sampling: Sampling, score: Score, level: float) -> Interv
     lows = np.where(np.isnan(ratios[counted]), 0, lows)
     highs = np.where(np.isnan(highs), math.inf, highs)
     return Interval(float(lows @ weights[counted]), float(highs @ weights[counted]))
-
-
-def _of_mean_over_inputs(sampling: Sampling, score: Score, level: float) -> Interval[float]:
-    """An input can fail outright, however alike those that were seen are."""
-    assert score.rate is not None
-    values = derived.input_means(sampling.result, score.rate, score.position)
-    units = sampling.over_inputs().all_units
-    assert units is not None
-    sums = np.bincount(units.owners, np.nan_to_num(values), units.count)
-    counts = np.bincount(units.owners, ~np.isnan(values), units.count)
-    whole = sums.sum(), counts.sum()
-    spread = Spread.of(*proportions.moves((sums, counts), whole))
-    estimate = replace(proportions.with_spread(divide(*whole), spread, units), farthest=math.inf)
-    return _plain(estimate.interval(level, higher_is_better=score.higher_is_better))

@@ -7,6 +7,8 @@ from functools import reduce
 
 import numpy as np
 
+from cmdl.statistics import derived
+from cmdl.statistics.catalogue import Score
 from cmdl.statistics.estimates import Estimate, Interval, Spread, normal_quantile, size_for
 from cmdl.statistics.rates import Fraction, Rate
 from cmdl.statistics.sampling import FEWEST_UNITS, Sampling
@@ -93,6 +95,19 @@ def with_spread(
     size = size_for(value, spread.variance, spread.units)
     size = np.where(spread.holders < FEWEST_UNITS, spread.units, size)
     return Estimate(value, size, spread.freedom, spread.units, most_size, spread.few_units(units))
+
+
+def of_mean_over_inputs(sampling: Sampling, score: Score, level: float) -> Interval[Values]:
+    """An input can fail outright, however alike those that were seen are."""
+    units = sampling.over_inputs().all_units
+    assert score.rate is not None and units is not None
+    values = derived.input_means(sampling.result, score.rate, score.position)
+    sums = np.bincount(units.owners, np.nan_to_num(values), units.count)
+    counts = np.bincount(units.owners, ~np.isnan(values), units.count)
+    whole = sums.sum(), counts.sum()
+    spread = Spread.of(*moves((sums, counts), whole))
+    estimate = replace(with_spread(divide(*whole), spread, units), farthest=math.inf)
+    return estimate.interval(level, higher_is_better=score.higher_is_better)
 
 
 def ratio_interval(

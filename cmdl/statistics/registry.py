@@ -9,6 +9,8 @@ import re
 from dataclasses import replace
 from typing import get_args
 
+import numpy as np
+
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import class_positions, find_class
 from cmdl.statistics import derived
@@ -94,8 +96,10 @@ def _unsliced_score(spec: Spec, name: str) -> Score:
 
 
 def _cost_bounds(spec: Spec) -> tuple[float, float]:
+    """A sample has from one decision to all of them, as single labels can be left out."""
     assert spec.costs is not None
-    return spec.decisions * float(spec.costs.min()), spec.decisions * float(spec.costs.max())
+    totals = np.outer([spec.costs.min(), spec.costs.max()], [1, spec.decisions])
+    return float(totals.min()), float(totals.max())
 
 
 def _rate_and_class(spec: Spec, name: str) -> tuple[Rate | None, int | None]:

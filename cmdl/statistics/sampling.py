@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from cmdl.common.progress import progress
 from cmdl.statistics import stacks
 from cmdl.statistics.scores import Scores
 from cmdl.statistics.slicing import CURVES_NOT_SPLIT
@@ -104,10 +103,7 @@ class Sampling:
         if units is None or units.are_samples:
             return None
         if units.count < FEWEST_UNITS:
-            return (
-                f"it takes {FEWEST_UNITS} {units.word} to show how much they differ, and these "
-                f"samples are from {units.count}"
-            )
+            return f"it takes {FEWEST_UNITS} {units.word} or more to show how much they differ"
         if not units.has(tables):
             return CURVES_NOT_SPLIT
         return None
@@ -120,12 +116,8 @@ class Sampling:
         return self._unit_tables[key]
 
     def rounds(self, count: int) -> Iterator[slice]:
-        """Split `count` tables of this result's size into stacks, with a bar if they are many."""
-        parts = list(stacks.rounds(count, self._values_each))
-        with progress("Intervals", count, quiet=len(parts) < 4) as advance:
-            for rows in parts:
-                yield rows
-                advance(rows.stop - rows.start)
+        """Split `count` tables of this result's size into stacks."""
+        return stacks.rounds(count, self._values_each)
 
     def each_unit(self, names: Sequence[str]) -> Iterator[Totals]:
         """The units' own sums, a stack at a time."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from cmdl.common.progress import progress
 from cmdl.tables.arrays import Indices, Values, factorize
 from cmdl.tables.spec import Spec
 from cmdl.tables.table import Table, Tables, unravel
@@ -13,10 +14,12 @@ _VALUES_AT_ONCE = 2**20
 
 
 def rounds(count: int, values_each: int) -> Iterator[slice]:
-    """Split `count` tables into stacks that are small enough to hold."""
+    """Split `count` tables into stacks that are small enough to hold, with a bar if it is slow."""
     step = max(_VALUES_AT_ONCE // max(values_each, 1), 1)
-    for start in range(0, count, step):
-        yield slice(start, min(start + step, count))
+    with progress("Scoring", count, quiet=count < 4 * step) as advance:
+        for start in range(0, count, step):
+            yield slice(start, min(start + step, count))
+            advance(step)
 
 
 def stacked(table: Table, rows: slice) -> Table:
@@ -35,7 +38,7 @@ def for_each(spec: Spec, tables: Tables, measure: Callable[[Tables], Values]) ->
     """What `measure` gives for each entry of the tables' first axis."""
     count = tables["matrix"].shape[0]
     cells = sum(min(math.prod(table.shape[1:]), table.cell_count) for table in tables.values())
-    stacks = list(rounds(count, cells + 4 * spec.size)) or [slice(0, 0)]
+    stacks = rounds(count, cells + 4 * spec.size) if count else [slice(0, 0)]
     parts = [measure({name: stacked(tables[name], rows) for name in tables}) for rows in stacks]
     return np.concatenate(parts)
 

@@ -12,7 +12,7 @@ from cmdl.statistics import derived, intervals, proportions
 from cmdl.statistics.catalogue import Score
 from cmdl.statistics.estimates import Interval, Spread
 from cmdl.statistics.rates import Fraction
-from cmdl.statistics.registry import find_score
+from cmdl.statistics.registry import find_score, optional_scores
 from cmdl.statistics.sampling import Sampling, squares_of
 from cmdl.statistics.slice_units import SliceUnits
 from cmdl.statistics.slicing import Slicing
@@ -22,12 +22,18 @@ from cmdl.tables.arrays import Values
 from cmdl.tables.result import Result
 from cmdl.tables.spec import Spec
 from cmdl.tables.table import Tables
-from cmdl.tables.tasks import ENTITIES
+from cmdl.tables.tasks import ENTITIES, MULTILABEL, SINGLE_LABEL
 
 __all__ = ["Gap", "SliceScores", "WorseSlice", "score_slices"]
 
 _LEVEL = 0.95
 _MOST_SLICES_WITH_AVERAGES = 1000  # an average's interval takes a jackknife for each slice
+
+_USUAL_SCORES = {
+    SINGLE_LABEL: ["accuracy", "macro_f1"],
+    MULTILABEL: ["accuracy", "micro_f1", "hamming_loss"],
+    ENTITIES: ["micro_f1", "micro_precision", "micro_recall"],
+}
 
 
 class Gap(NamedTuple):
@@ -100,20 +106,14 @@ def score_slices(
 
 
 def _usual_scores(spec: Spec, slices: int) -> list[str]:
+    names = _USUAL_SCORES[spec.task]
     if spec.binary:
-        shares = ["accuracy", "recall", "precision", "false_positive_rate"]
-        others = ["dice"] if spec.per_input else []
-    elif spec.task is ENTITIES:
-        shares, others = ["accuracy"], ["micro_f1", "micro_precision", "micro_recall"]
-    elif spec.task.is_square:
-        shares, others = ["accuracy"], ["macro_dice" if spec.per_input else "macro_f1"]
-    else:
-        shares, others = ["accuracy"], ["micro_f1", "hamming_loss"]
+        names = ["accuracy", "recall", "precision", "false_positive_rate"]
+    if "per_input_dice" in optional_scores(spec):
+        names = [*names, "per_input_dice"]
     if slices > _MOST_SLICES_WITH_AVERAGES:
-        return shares
-    if spec.task is ENTITIES:
-        return others
-    return shares + others
+        return [name for name in names if find_score(spec, name).proportion] or ["accuracy"]
+    return names
 
 
 def _label(value: object) -> str:

@@ -4,17 +4,20 @@ A unit is a cluster if there are any, else an id that repeats, else an input wit
 or labels. Every interval and test is made from how the units differ.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cmdl.statistics.slicing import are_splittable, tables_by_owner
-from cmdl.tables.arrays import Indices, factorize
+from cmdl.tables.arrays import Indices, Mask, Values, factorize
 from cmdl.tables.groups import BUCKETS, Groups
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.result import Note, Result
 from cmdl.tables.table import Tables
+
+_FULL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,7 @@ class Units:
         count: How many units there are.
         buckets: If the units were pooled into buckets, how many there are to fill. Each bucket then
             counts as a unit.
+        in_each_bucket: How many units a full bucket holds. It is infinite if that is not known.
         are_samples: Whether each input is one sample, so that only its labels belong together.
     """
 
@@ -36,6 +40,7 @@ class Units:
     owners: Indices
     count: int
     buckets: int | None = None
+    in_each_bucket: float = math.inf
     are_samples: bool = False
 
     def has(self, names: Iterable[str]) -> bool:
@@ -51,7 +56,15 @@ class Units:
         if self.count <= count:
             return self
         bucket_of_unit = np.random.default_rng(seed).permutation(self.count) % count
-        return replace(self, owners=bucket_of_unit[self.owners], count=count, buckets=count)
+        in_each = self.count / count
+        if self.fill_buckets(self.count):
+            in_each *= self.in_each_bucket
+        owners = bucket_of_unit[self.owners]
+        return replace(self, owners=owners, count=count, buckets=count, in_each_bucket=in_each)
+
+    def fill_buckets(self, holders: Values | int) -> Mask:
+        """Whether so many buckets are used that their number no longer tells the units' number."""
+        return np.asarray(holders >= _FULL * (self.buckets or math.inf))
 
 
 def units_of(result: Result) -> Units | None:
@@ -81,4 +94,4 @@ def _of_groups(result: Result, groups: Groups) -> Units:
     distinct, owners = factorize(groups.buckets)
     are_samples = groups.unit == "input" and Note.GROUPED not in result.notes
     buckets = len(distinct) if are_samples else BUCKETS
-    return Units(result, f"{groups.unit}s", owners, len(distinct), buckets, are_samples)
+    return Units(result, f"{groups.unit}s", owners, len(distinct), buckets, are_samples=are_samples)

@@ -5,6 +5,7 @@ is held against the errors expected of its samples' classes, at all slices' pool
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from cmdl.statistics.slice_units import SliceUnits
 from cmdl.statistics.totals import Totals
 from cmdl.tables.arrays import Values, divide
 from cmdl.tables.spec import Spec
-from cmdl.tables.tasks import ENTITIES
+from cmdl.tables.tasks import ENTITIES, MULTILABEL, SINGLE_LABEL
 
 _TABLES = ("matrix", "exact")
 
@@ -47,7 +48,7 @@ class _Question(NamedTuple):
     score: str
     errors: Callable[[Totals], Fraction]  # errors and trials, with a last axis for the strata
     is_error_rate: bool  # whether the score is the share of errors, or its complement
-    share_of_alpha: float
+    share_of_alpha: float = 1
 
 
 def worse_slices(parts: SliceUnits) -> list[WorseSlice]:
@@ -59,38 +60,45 @@ def worse_slices(parts: SliceUnits) -> list[WorseSlice]:
     return sorted(found, key=lambda finding: finding.p_value)
 
 
+def _errors_by_class(totals: Totals) -> Fraction:
+    return totals.outcomes.fn, totals.outcomes.positives
+
+
+def _errors_of_class(position: int, totals: Totals) -> Fraction:
+    missed, positives = _errors_by_class(totals)
+    return missed[..., [position]], positives[..., [position]]
+
+
+def _errors_by_label_and_truth(totals: Totals) -> Fraction:
+    outcomes = totals.outcomes
+    errors = np.concatenate([outcomes.fn, outcomes.fp], -1)
+    return errors, np.concatenate([outcomes.positives, outcomes.negatives], -1)
+
+
+def _errors_of_entities(totals: Totals) -> Fraction:
+    outcomes = totals.pooled_outcomes
+    errors = outcomes.fn + outcomes.fp
+    return errors[..., None], (errors + 2 * outcomes.tp)[..., None]
+
+
+_QUESTION_OF_TASK = {
+    SINGLE_LABEL: _Question("accuracy", _errors_by_class, is_error_rate=False),
+    MULTILABEL: _Question("hamming_loss", _errors_by_label_and_truth, is_error_rate=True),
+    ENTITIES: _Question("micro_f1", _errors_of_entities, is_error_rate=False),
+}
+
+
 def _questions(spec: Spec) -> list[_Question]:
-    def by_class(totals: Totals) -> Fraction:
-        return totals.outcomes.fn, totals.outcomes.positives
-
-    def of_class(position: int) -> Callable[[Totals], Fraction]:
-        def errors(totals: Totals) -> Fraction:
-            missed, positives = by_class(totals)
-            return missed[..., [position]], positives[..., [position]]
-
-        return errors
-
-    def by_label_and_truth(totals: Totals) -> Fraction:
-        outcomes = totals.outcomes
-        errors = np.concatenate([outcomes.fn, outcomes.fp], -1)
-        return errors, np.concatenate([outcomes.positives, outcomes.negatives], -1)
-
-    def of_entities(totals: Totals) -> Fraction:
-        outcomes = totals.pooled_outcomes
-        errors = outcomes.fn + outcomes.fp
-        return errors[..., None], (errors + 2 * outcomes.tp)[..., None]
-
-    if spec.task is ENTITIES:
-        return [_Question("micro_f1", of_entities, False, 1)]
-    if not spec.task.is_square:
-        return [_Question("hamming_loss", by_label_and_truth, True, 1)]
+    """Missing a rare class hardly shows in accuracy, so each of two classes is tested too."""
+    main = _QUESTION_OF_TASK[spec.task]
     if not spec.binary:
-        return [_Question("accuracy", by_class, False, 1)]
-    # Missing a rare class hardly shows in accuracy.
+        return [main]
+    misses = partial(_errors_of_class, spec.positive)
+    false_alarms = partial(_errors_of_class, 1 - spec.positive)
     return [
-        _Question("accuracy", by_class, False, 0.5),
-        _Question("recall", of_class(spec.positive), False, 0.25),
-        _Question("false_positive_rate", of_class(1 - spec.positive), True, 0.25),
+        main._replace(share_of_alpha=0.5),
+        _Question("recall", misses, is_error_rate=False, share_of_alpha=0.25),
+        _Question("false_positive_rate", false_alarms, is_error_rate=True, share_of_alpha=0.25),
     ]
 
 
