@@ -10,11 +10,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
-from scipy.special import expit, softmax
-from sklearn import metrics
 
 import cmdl
-from tests.helpers import classified, oracle
+from cmdl.tables.result import Note
+from tests import definitions
+from tests.definitions import counts as oracle
+from tests.definitions import expit, softmax
+from tests.helpers import classified
 
 NAN, INF = np.nan, np.inf
 
@@ -76,7 +78,7 @@ def _is_float_list(column):
 LOGITS, PROBABILITIES = {"from_logits": True}, {"from_logits": False}
 rng = np.random.default_rng(1)
 Y, SCORES = classified(40, 4)
-SOFTMAX, WEIGHTS = softmax(SCORES, 1), rng.random(40).astype("float32")
+SOFTMAX, WEIGHTS = softmax(SCORES), rng.random(40).astype("float32")
 GRID_Y, GRID_SCORES = classified((4, 5, 6), 3)
 GRID_WEIGHTS = np.array([1, 0.5, 0, 2], "float32")
 WIDE_Y, WIDE_PRED = rng.integers(1000, size=(2, 300)).astype("uint16")
@@ -99,9 +101,8 @@ def kept_tags(matrix):
     assert matrix.predictions.predicted.tolist() == TAGGED.tolist()
 
 
-def no_interval(matrix):
-    with pytest.raises(cmdl.CmdlError, match="not independent"):
-        matrix.interval("accuracy")
+def is_known_to_be_grouped(matrix):
+    assert Note.GROUPED in matrix.result.notes
 
 
 def curves_cut_at_a_third(matrix):
@@ -300,6 +301,38 @@ CASES = [
     ),
     Case("swapped arguments", 3, [[0.1, 0.8, 0.1], [0.6, 0.3, 0.1]], [1, 0], error="swapped"),
     Case("too few scores", 4, [1, 0], [[0.1, 0.8, 0.1]] * 2, error="do not fit 4 classes"),
+    Case(
+        "one-hot masks on both sides",
+        3,
+        np.eye(3, dtype="int64")[GRID_Y],
+        np.eye(3, dtype="int64")[GRID_SCORES.argmax(-1)],
+        error="class_axis",
+    ),
+    Case(
+        "smoothed binary truth",
+        2,
+        [0.05, 0.95, 0.6],
+        [0.2, 0.7, 0.1],
+        [[1, 0], [1, 1]],
+        options=PROBABILITIES,
+    ),
+    Case(
+        "a background class",
+        3,
+        [0, 0, 1, 2],
+        [0, 1, 1, 2],
+        scores={"macro_precision": 0.75, "macro_recall": 1, "accuracy": 0.75},
+        options={"background": 0},
+    ),
+    Case(
+        "answers that are no class",
+        3,
+        [0, 1, 2, 2],
+        [0, 7, -1, 2],
+        np.diag([1, 0, 1]),
+        {"accuracy": 0.5},
+        options={"unknown": "unanswered"},
+    ),
     Case("fractional weights", 2, [0, 1], [0, 1], [[0.5, 0], [0, 1.5]], weight=[0.5, 1.5]),
     Case("a zero weight hides a bad label", 2, [9, 1], [0, 1], [[0, 0], [0, 2]], weight=[0.0, 2.0]),
     Case("a negative weight", 2, [0, 1], [0, 1], weight=[-1.0, 1.0], error="negative"),
@@ -317,7 +350,7 @@ CASES = [
         GRID_Y,
         GRID_SCORES,
         oracle(GRID_Y, GRID_SCORES.argmax(-1), 3),
-        also=no_interval,
+        also=is_known_to_be_grouped,
     ),
     Case(
         "classes first",
@@ -332,7 +365,7 @@ CASES = [
         3,
         GRID_Y,
         GRID_SCORES,
-        oracle(GRID_Y, GRID_SCORES.argmax(-1), 3, sample_weight=GRID_WEIGHTS.repeat(30)),
+        oracle(GRID_Y, GRID_SCORES.argmax(-1), 3, weights=GRID_WEIGHTS.repeat(30)),
         weight=GRID_WEIGHTS,
     ),
     Case(
@@ -348,9 +381,7 @@ CASES = [
         4,
         Y,
         SCORES,
-        scores={
-            "top_2_accuracy": metrics.top_k_accuracy_score(Y, SCORES, k=2, sample_weight=WEIGHTS)
-        },
+        scores={"top_2_accuracy": definitions.top_k_accuracy(Y, SCORES, 2, WEIGHTS)},
         weight=WEIGHTS,
         options={"top_k": 2},
     ),
@@ -360,7 +391,7 @@ CASES = [
         GRID_Y,
         GRID_SCORES,
         scores={
-            "top_2_accuracy": metrics.top_k_accuracy_score(
+            "top_2_accuracy": definitions.top_k_accuracy(
                 GRID_Y.ravel(), GRID_SCORES.reshape(-1, 3), k=2
             )
         },
@@ -381,11 +412,9 @@ CASES = [
         Y,
         SCORES,
         scores={
-            "macro_roc_auc": metrics.roc_auc_score(
-                Y, SOFTMAX, multi_class="ovr", sample_weight=WEIGHTS
-            ),
-            "macro_average_precision": metrics.average_precision_score(
-                np.eye(4)[Y], SOFTMAX, sample_weight=WEIGHTS
+            "macro_roc_auc": definitions.roc_auc(np.eye(4)[Y], SOFTMAX, WEIGHTS),
+            "macro_average_precision": definitions.average_precision(
+                np.eye(4)[Y], SOFTMAX, WEIGHTS
             ),
         },
         weight=WEIGHTS,
@@ -396,7 +425,7 @@ CASES = [
         2,
         TAGS[:, 0],
         TAG_LOGITS[:, 0],
-        scores={"roc_auc": metrics.roc_auc_score(TAGS[:, 0], TAG_LOGITS[:, 0])},
+        scores={"roc_auc": definitions.roc_auc(TAGS[:, :1], TAG_LOGITS[:, :1])},
         options={"curves": True, **LOGITS},
         also=curves_cut_at_a_third,
     ),
@@ -422,11 +451,11 @@ CASES = [
         3,
         TAGS,
         TAG_LOGITS,
-        metrics.multilabel_confusion_matrix(TAGS, TAGGED),
+        definitions.label_counts(TAGS, TAGGED),
         {
-            "exact_match": metrics.accuracy_score(TAGS, TAGGED),
-            "hamming_loss": metrics.hamming_loss(TAGS, TAGGED),
-            "macro_roc_auc": metrics.roc_auc_score(TAGS, TAG_LOGITS),
+            "exact_match": (TAGS == TAGGED).all(1).mean(),
+            "hamming_loss": (TAGS != TAGGED).mean(),
+            "macro_roc_auc": definitions.roc_auc(TAGS, TAG_LOGITS),
         },
         options={
             "multilabel": True,
@@ -442,7 +471,7 @@ CASES = [
         3,
         TAGS,
         TAGGED,
-        metrics.multilabel_confusion_matrix(TAGS, TAGGED, sample_weight=WEIGHTS[:30].astype(float)),
+        definitions.label_counts(TAGS, TAGGED, WEIGHTS[:30]),
         weight=WEIGHTS[:30],
         options={"multilabel": True},
     ),
@@ -458,6 +487,58 @@ CASES = [
     ),
 ]
 
+# These need a table of inputs.
+TAG_NAMES = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
+TRUE_TAGS = [[1, 2, 0, 3, -100, -100], [2, 0, 3, 4, 0, 1]]
+PREDICTED_TAGS = [[1, 2, 0, 1, 1, 1], [2, 0, 3, 0, 0, 1]]
+
+
+def dice_of_each_image(matrix):
+    expected = definitions.dice_by_input(GRID_Y, GRID_SCORES.argmax(-1), 3)
+    np.testing.assert_allclose(matrix.per_input("dice"), expected)
+
+
+INPUT_CASES = [
+    Case(
+        "counts by image",
+        3,
+        GRID_Y,
+        GRID_SCORES,
+        oracle(GRID_Y, GRID_SCORES.argmax(-1), 3),
+        options={"per_input": True, "top_k": 2, "curves": True, **LOGITS},
+        also=dice_of_each_image,
+    ),
+    Case(
+        "weighted counts by image",
+        3,
+        GRID_Y.repeat(20, 1),
+        GRID_SCORES.repeat(20, 1),
+        oracle(GRID_Y, GRID_SCORES.argmax(-1), 3, np.full(GRID_Y.size, 40.0)),
+        weight=np.full(4, 2, "float32"),
+        options={"per_input": True},
+        also=dice_of_each_image,
+    ),
+    Case(
+        "entities",
+        TAG_NAMES,
+        TRUE_TAGS,
+        np.eye(5, dtype="float32")[PREDICTED_TAGS],
+        scores={"micro_precision": 3 / 5, "micro_recall": 3 / 5},
+        options={"scheme": "IOB2", "ignore_index": -100},
+    ),
+    Case(
+        "entities, strictly",
+        TAG_NAMES,
+        TRUE_TAGS,
+        PREDICTED_TAGS,
+        scores={"micro_precision": 2 / 4, "micro_recall": 2 / 4},
+        options={"scheme": "IOB2", "strict": True, "ignore_index": -100},
+    ),
+]
+
+every_case_with_inputs = pytest.mark.parametrize(
+    "case", CASES + INPUT_CASES, ids=lambda case: case.name
+)
 every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
 
@@ -466,8 +547,3 @@ def core_matrix(classes, options):
     return (cmdl.MultilabelConfusionMatrix if multilabel else cmdl.ConfusionMatrix)(
         classes, **options
     )
-
-
-def for_torch(batches, options):
-    """torch has its classes on axis 1 unless told otherwise."""
-    return {"class_axis": -1, **options} if batches[0][1].ndim > 2 else options

@@ -78,7 +78,7 @@ class CountingMetric(Metric):
             compiled.call(self._handle, preds, target, sample_weight, ids, clusters, slices)
             return
         counts = self.shared_counts
-        is_plain = sample_weight is ids is clusters is slices is None
+        is_plain = sample_weight is None and ids is None and clusters is None and slices is None
         are_tensors = type(preds) is type(target) is Tensor and target.ndim
         if is_plain and are_tensors and counts.is_direct and not RUNNING:
             counts.tally.update(target, preds)
@@ -132,6 +132,8 @@ class CountingMetric(Metric):
                 adds nothing, so a checkpoint loads with or without it.
         """
         self._saves_counts = mode
+        if mode:  # torch's distributed helpers look each key of a state dict up as an attribute
+            self.counts = None
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         if self._saves_counts:
@@ -155,7 +157,7 @@ def read_arguments(
     preds: object, target: object, weight: object, ids: object, clusters: object, slices: object
 ) -> tuple[Batch, About | None]:
     batch = Batch(_tensor(target), _tensor(preds), None if weight is None else _tensor(weight))
-    if ids is clusters is slices is None:
+    if ids is None and clusters is None and slices is None:
         return batch, None
     return batch, About(ids, clusters, slices)
 

@@ -24,13 +24,18 @@ from cmdl_torch.batch_counts import BatchCounts
 from cmdl_torch.device_tables import DeviceTables
 from cmdl_torch.loaders.step import Rows
 from cmdl_torch.ops import moved
-from cmdl_torch.routes import WIDENED, Route, form_of, host_view, plan_route, refuse_capture
+from cmdl_torch.routes import WIDENED, Copier, Route, form_of, host_view, plan_route, refuse_capture
 
 _MOST_ROUTES = 256
 
 
 class Counter:
     """Batches in, a result out. It knows nothing of loaders, ranks or threads."""
+
+    # These are for batches of `_fast_form`.
+    _copy_truth: Copier
+    _copy_pred: Copier
+    _values: int
 
     def __init__(self, spec: Spec, default_axis: int) -> None:
         self._spec = spec
@@ -116,7 +121,7 @@ class Counter:
         if about is None and not self._spec.follows_inputs:
             return None
         if about is None:
-            inputs, columns = Inputs.plain(route.input_count, route.samples_each), {}
+            inputs, columns = Described(Inputs.plain(route.input_count, route.samples_each), {})
         else:
             inputs, columns = describe(about, route.input_count, route.samples_each)
         if rows is not None and self._spec.follows_inputs:
@@ -131,7 +136,7 @@ class Counter:
         queueing = route.queueing
         assert queueing is not None
         columns = {} if described is None else described.on_device
-        key = queueing.key, [(name, column.dtype) for name, column in columns.items()]
+        key = queueing.key, frozenset((name, column.dtype) for name, column in columns.items())
         if key != self._queue_key:
             self._flush()
             join = np.concatenate if route.on_host else torch.cat
@@ -189,6 +194,7 @@ class Counter:
         is_half = isinstance(batch.pred, Tensor) and batch.pred.dtype in WIDENED
         if is_half and (inputs is None or len(inputs) == len(batch.pred)):
             pieces = host.pieces(self._spec, layout, batch)  # so as to widen one at a time
+        check = None if own is None else own.add
         first = 0
         for piece in pieces:
             of_piece = inputs
@@ -196,7 +202,7 @@ class Counter:
                 of_piece = inputs.take(slice(first, first + len(piece.pred)))
                 first += len(of_piece)
             views = Batch(*[host_view(part) if type(part) is Tensor else part for part in piece])
-            host.count_on_host(self._tally, layout, views, of_piece, own and own.add)
+            host.count_on_host(self._tally, layout, views, of_piece, check)
 
     def _drain(self) -> None:
         if self._on_device is not None:

@@ -113,6 +113,7 @@ class ConfusionMatrixMetric(CountingMetric, Generic[Matrix]):
         spec = make_spec(classes, options, multilabel=multilabel)
         super().__init__(SharedCounts(spec, name, process_group, sync_on_compute))
         self.sync_on_compute = sync_on_compute
+        self._counts_shape = counts_shape(spec)
         self._scores = torch.nn.ModuleDict()
 
     @torch.jit.unused
@@ -126,14 +127,14 @@ class ConfusionMatrixMetric(CountingMetric, Generic[Matrix]):
         slices: Mapping[str, Column] | None = None,
     ) -> Tensor:
         """Count a batch as `update` does, and return that batch's own counts on this rank."""
-        counts, spec = self.shared_counts, self.shared_counts.spec
-        spec.require_dense("Call update() instead of the metric itself.")
         is_weighted = sample_weight is not None
         if is_compiling():
             dtype = weight_type(preds.device) if is_weighted else torch.int64
             given = preds, target, sample_weight, ids, clusters, slices
-            return compiled.call(self._handle, *given, (counts_shape(spec), dtype))
+            return compiled.call(self._handle, *given, (self._counts_shape, dtype))
 
+        counts, spec = self.shared_counts, self.shared_counts.spec
+        spec.require_dense("Call update() instead of the metric itself.")
         batch, about = read_arguments(preds, target, sample_weight, ids, clusters, slices)
         if spec.tags:  # entities are found on the host
             counts.update(id(self), batch, about)
@@ -231,7 +232,8 @@ class ConfusionMatrixMetric(CountingMetric, Generic[Matrix]):
         """
         spec = self.shared_counts.spec
         if not isinstance(names, Mapping):
-            listed = headline_scores(spec) if names is None else several(names)
+            listed: list[str] = several(names)
+            listed = listed or headline_scores(spec)
             names = {module_key(find_score(spec, name).log_key): name for name in listed}
         members: dict[str, Any] = {
             key: new_score(self.shared_counts, name) for key, name in names.items()

@@ -56,7 +56,7 @@ class ScoreMetric(CountingMetric):
         assert scores is not None
         return self._value(scores)
 
-    @property
+    @property  # type: ignore[override]
     def _forward_cache(self) -> Tensor | None:
         """What `self.log` takes as the value of this step."""
         settings = lightning.log_settings()

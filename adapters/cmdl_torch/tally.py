@@ -80,8 +80,9 @@ class TorchTally:
     ) -> None:
         """Count a batch, and add it to `own` too if given. A mask of zero leaves a sample out."""
         with self._lock:
-            is_bare = weight is mask is about is own is self._step is None
-            if is_bare and self.updates and type(truth) is type(pred) is Tensor:
+            is_bare = weight is None and mask is None and about is None and own is None
+            is_routine = self.updates and self._step is None and type(truth) is type(pred) is Tensor
+            if is_bare and is_routine:
                 self._counter.add_plain(truth, pred)
             else:
                 self._add(Batch(truth, pred, weight, mask), about, own)
@@ -94,7 +95,7 @@ class TorchTally:
             rows = self._rows(step, batch, about)
             shard = step.shard if shard is None else shard
         drops_rows = rows is not None and rows.is_real is not None
-        is_bare = batch.weight is batch.mask is about is own is None
+        is_bare = batch.weight is None and batch.mask is None and about is None and own is None
         if is_bare and not drops_rows and not self.spec.follows_inputs:
             self._counter.add_plain(batch.truth, batch.pred)
         else:

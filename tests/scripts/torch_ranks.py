@@ -1,4 +1,4 @@
-"""One rank of a torch.distributed job, with plain loops and with Lightning."""
+"""One rank of a torch.distributed job with plain loops, and then with Lightning."""
 
 import warnings
 from datetime import timedelta
@@ -7,123 +7,179 @@ import numpy as np
 import pytest
 import torch
 import torch.distributed as dist
-from lightning.pytorch.callbacks import ModelCheckpoint
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, Shard, distribute_tensor
 from torch.utils.data import DataLoader, DistributedSampler
+from tqdm import tqdm
 
 import cmdl
-from cmdl.lightning import ConfusionMatrixCallback
 from cmdl.torch import ConfusionMatrixMetric, UnpaddedSampler
-from tests.cases import CASES, for_torch
-from tests.helpers import classified, oracle
-from tests.adapters.lightning.models import Echo, LogsItself, dataset, loader, trainer
+from tests.adapters.torch.interfaces import for_torch
+from tests.adapters.torch.loading import Numbered, assert_whole, padding, sorting
+from tests.cases import CASES, INPUT_CASES
+from tests.helpers import classified
+from tests.scripts import lightning_ranks
 
 warnings.simplefilter("error", cmdl.CmdlWarning)
-dist.init_process_group("gloo", timeout=timedelta(seconds=60))
+dist.init_process_group("gloo", timeout=timedelta(seconds=120))
 RANK, RANKS = dist.get_rank(), dist.get_world_size()
-TRUTH, LOGITS = classified(101, 3)
-EXPECTED, DATA = oracle(TRUTH, LOGITS.argmax(1), 3), dataset(TRUTH, LOGITS)
+DATA = Numbered(101)
+LOGITS, TRUTH = torch.from_numpy(DATA.logits), torch.from_numpy(DATA.truth)
 
 
-def assert_whole(matrix):
-    assert np.array_equal(matrix.counts, EXPECTED)
-    if matrix.spec.keep_predictions:
-        assert np.array_equal(matrix.predictions.predicted, LOGITS.argmax(1))
+def loader(batch_size=8, sampler=DistributedSampler, collate=padding, **options):
+    return DataLoader(DATA, batch_size, sampler=sampler(DATA, **options), collate_fn=collate)
 
 
 def every_case():
     """Most have few samples, so some rank gets no batch, and a fault is on one rank only."""
-    for case in CASES:
+    for case in CASES + INPUT_CASES:
         if "do not fit" in (case.error or ""):
             continue  # a wrong shape raises at once, on the rank that has it
         batches = case.batches(1)
         metric = ConfusionMatrixMetric(case.classes, **for_torch(batches, case.options))
-        truth, pred, *weight = (torch.from_numpy(part[RANK::RANKS]) for part in batches[0])
-        if len(truth):
+        rows = range(len(batches[0][0]))
+        for own in metric.unpadded(DataLoader(rows, 10**6, sampler=UnpaddedSampler(rows))):
+            truth, pred, *weight = (torch.from_numpy(part[own.numpy()]) for part in batches[0])
             metric.update(pred, truth, *weight)
         case.check_result(metric.matrix)
 
 
-def plain_loops():
+def unpadded_loops():
     for batch_size, shuffle in (8, False), (1, True), (50, True), (200, False):
         metric = ConfusionMatrixMetric(3, keep_predictions=True)
-        sampler = DistributedSampler(DATA, shuffle=shuffle)
-        sampler.set_epoch(3)
-        for batch in metric.unpadded(DataLoader(DATA, batch_size, sampler=sampler)):
-            metric.update(*batch)
+        batches = loader(batch_size, shuffle=shuffle)
+        batches.sampler.set_epoch(3)
+        for batch in metric.unpadded(batches):
+            metric.update(*batch[:2])
         if RANK == 0:
-            assert_whole(metric.matrix())
+            assert_whole(metric.matrix(), DATA)
+            assert metric.matrix().result.inputs.places is not None
     cmdl.Run("plain").record("val", metric.matrix())
 
-    metric = ConfusionMatrixMetric(3)
-    for logits, truth in DataLoader(DATA, 8, sampler=UnpaddedSampler(DATA)):
-        metric.update(logits.repeat(2, 1), truth.repeat(2))
-    assert np.array_equal(metric.compute(), 2 * EXPECTED)
+    wrappers = [lambda x: tqdm(x, disable=True), lambda x: (batch for batch in x), iter]
+    for wrap in wrappers:
+        first, second = (ConfusionMatrixMetric(3, keep_predictions=True) for _ in range(2))
+        for batch in first.unpadded(wrap(loader(collate=sorting))):
+            first.update(*batch[:2])
+            second.update(*batch[:2])
+        assert_whole(first.matrix(), DATA)
+        assert_whole(second.matrix(), DATA)
+
+    for batches, repeats in (loader(), 2), (list(loader()), 1):
+        metric = ConfusionMatrixMetric(3)
+        for logits, truth, *_ in metric.unpadded(batches):
+            metric.update(logits.repeat(repeats, 1), truth.repeat(repeats))
+        with pytest.raises(cmdl.CmdlError, match="UnpaddedSampler"):
+            metric.compute()
+
+
+def plain_loops():
+    """The metric is told nothing of the loader."""
+    metric = ConfusionMatrixMetric(3, keep_predictions=True)
+    whole = DataLoader(DATA, 8, collate_fn=padding)
+    for outer in loader(40):  # as in a validation in the middle of a training epoch
+        for batches in loader(), loader(collate=sorting), loader(sampler=UnpaddedSampler), whole:
+            metric.reset()
+            for batch in batches:
+                metric.update(*batch[:2])
+            assert_whole(metric.matrix(), DATA)
+        assert len(outer[0])
+
+    def fetching_ahead(batches):
+        held = next(batches)
+        for batch in batches:
+            yield held
+            held = batch
+        yield held
+
     metric.reset()
-    for logits, truth in metric.unpadded(DataLoader(DATA, 8, sampler=DistributedSampler(DATA))):
-        metric.update(logits.repeat(2, 1), truth.repeat(2))
+    for batch in fetching_ahead(iter(loader())):
+        metric.update(*batch[:2])
     with pytest.raises(cmdl.CmdlError, match="UnpaddedSampler"):
         metric.compute()
 
 
-def many_classes_and_mixed_weights():
+def ranks_with_the_same_data():
+    for preds in LOGITS, LOGITS.argmax(1):
+        metric = ConfusionMatrixMetric(3)
+        metric.update(preds, TRUTH)
+        assert_whole(metric.matrix(), DATA)
+
+    metric = ConfusionMatrixMetric(3)
+    metric.update(TRUTH[:2], TRUTH[:2])
+    with pytest.raises(cmdl.CmdlError, match="sync_on_compute=False"):
+        metric.compute()
+    metric.reset()
+    zeros = torch.zeros(4 * RANKS, dtype=torch.long)
+    for batch in DataLoader(zeros, 2, sampler=DistributedSampler(zeros)):
+        metric.update(batch, batch)
+    assert metric.matrix().total == 4 * RANKS
+
+    mesh = init_device_mesh("cpu", (RANKS,))
+    for placement in Replicate(), Shard(0), Shard(1):
+        logits = distribute_tensor(LOGITS, mesh, [placement])
+        of_truth = Shard(0) if placement.is_shard(0) else Replicate()
+        for truth in TRUTH, distribute_tensor(TRUTH, mesh, [of_truth]):
+            metric = ConfusionMatrixMetric(3)
+            metric.update(logits, truth)
+            metric.update(logits, truth)
+            assert np.array_equal(metric.compute(), 2 * DATA.expected)
+
+
+def a_checkpoint_that_every_rank_loads():
+    saved = ConfusionMatrixMetric(3)
+    saved.persistent(True)
+    saved.update(LOGITS[:50], TRUTH[:50])
+    metric = ConfusionMatrixMetric(3)
+    metric.load_state_dict(saved.state_dict())
+    metric.update(LOGITS[50 + RANK :: RANKS], TRUTH[50 + RANK :: RANKS])
+    assert_whole(metric.matrix(), DATA)
+
+
+def clusters_and_slices():
+    index = np.arange(101)
+    about = {"clusters": index // 4, "slices": {"site": np.array(["a", "b"])[index % 5 % 2]}}
+    for options in {}, {"keep_predictions": True}:
+        expected = cmdl.ConfusionMatrix(3, **options)
+        expected.update(DATA.truth, DATA.logits, **about)
+        metric = ConfusionMatrixMetric(3, **options)
+        for logits, truth, rows, _ in metric.unpadded(loader(collate=sorting)):
+            sites = about["slices"]["site"][rows.numpy()].tolist()
+            metric.update(logits, truth, clusters=rows // 4, slices={"site": sites})
+        assert np.array_equal(
+            metric.matrix().by("site")["b"].counts, expected.by("site")["b"].counts
+        )
+        assert metric.matrix().interval("accuracy") == pytest.approx(expected.interval("accuracy"))
+
+
+def large_tables_and_mixed_weights():
     for classes in 5, 21_841:
         metric, label = ConfusionMatrixMetric(classes), torch.tensor([classes - 1])
-        metric.update(label, label, torch.tensor([0.5]) if RANK else None)
-        assert metric.matrix().tp[-1] == 1 + 0.5 * (RANKS - 1)
+        metric.update(
+            label.repeat(RANK + 1), label.repeat(RANK + 1), [0.5] * (RANK + 1) if RANK else None
+        )
+        assert metric.matrix().tp[-1] == 1 + 0.5 * sum(range(2, RANKS + 1))
 
-
-def ddp(*callbacks, **options):
-    return trainer(*callbacks, strategy="ddp", devices=RANKS, **options)
-
-
-class OnTheFirstLoader(Echo):
-    def training_step(self, batch):
-        return super().training_step(batch["a"])
-
-
-def lightning():
-    class ReadsOnRankZero(Echo):
-        def on_validation_epoch_end(self):
-            if self.global_rank == 0 and not self.trainer.sanity_checking:
-                assert_whole(self.confusion.matrix())
-
-    callback = ConfusionMatrixCallback("lightning")
-    module = ReadsOnRankZero(phases=("train", "val"), keep_predictions=True, top_k=2)
-    saver = ModelCheckpoint("saved", "{step}", every_n_train_steps=2, save_top_k=-1)
-    fitter = ddp(callback, saver, max_epochs=2, enable_checkpointing=True)
-    fitter.fit(module, loader(TRUTH, LOGITS, shuffle=True), loader(TRUTH, LOGITS))
-    for matrix in *callback.run["val"], *callback.run["train"]:
-        assert_whole(matrix)
-    assert fitter.callback_metrics["val_accuracy"] == pytest.approx(EXPECTED.trace() / 101)
-
-    callback = ConfusionMatrixCallback()
-    module = Echo(phases=("train",), keep_predictions=True)
-    ddp(callback).fit(module, loader(TRUTH, LOGITS), ckpt_path="saved/step=2.ckpt")
-    resumed = callback.run["train"][0]  # Lightning loads the first batches again, all of them full
-    assert resumed.total == len(resumed.predictions) == -(-101 // (8 * RANKS)) * 8 * RANKS
-
-    ddp(callback, limit_test_batches=2).test(Echo(), loader(TRUTH, LOGITS))
-    assert callback.run["test"][-1].total == 16 * RANKS
-    ddp(callback).test(Echo(), loader(TRUTH[:1], LOGITS[:1]))
-    assert callback.run["test"][-1].total == 1
-    with pytest.raises(cmdl.CmdlError, match="out of range"):
-        ddp(callback).test(Echo(), loader(np.r_[TRUTH[:-1], 3], LOGITS))
-    with pytest.warns(cmdl.CmdlWarning, match="whole data set"):
-        ddp(callback, use_distributed_sampler=False).test(Echo(), loader(TRUTH, LOGITS))
-
-    two_loaders = {"a": loader(TRUTH, LOGITS), "b": loader(TRUTH, LOGITS)}
-    ddp(callback).fit(OnTheFirstLoader(), two_loaders, loader(TRUTH, LOGITS))
-    assert_whole(callback.run["val"][-1])
-    with pytest.raises(cmdl.CmdlError, match="drop_last"):
-        ddp(callback).fit(OnTheFirstLoader(phases=("train",)), two_loaders)
-
-    (logged,) = ddp().validate(LogsItself(), loader(TRUTH, LOGITS))
-    assert logged["val_own_accuracy"] == pytest.approx(EXPECTED.trace() / 101)
+    truth, logits = classified(30_000, 20, skill=0)
+    options = {"curves": True, "from_logits": True}
+    for weights in None, np.linspace(1, 2, len(truth)):
+        expected = cmdl.ConfusionMatrix(20, **options)
+        expected.update(truth, 6 * logits, weights)
+        metric, own = ConfusionMatrixMetric(20, **options), slice(RANK, None, RANKS)
+        metric.update(6 * logits[own], truth[own], None if weights is None else weights[own])
+        ours, theirs = metric.matrix().result.tables["curves"], expected.result.tables["curves"]
+        np.testing.assert_allclose(ours.dense(), theirs.dense())
+        np.testing.assert_allclose(ours.squared_weights, theirs.squared_weights)
 
 
 every_case()
+unpadded_loops()
 plain_loops()
-many_classes_and_mixed_weights()
-lightning()
+ranks_with_the_same_data()
+a_checkpoint_that_every_rank_loads()
+clusters_and_slices()
+large_tables_and_mixed_weights()
+lightning_ranks.run(RANKS)
 dist.barrier()
 dist.destroy_process_group()

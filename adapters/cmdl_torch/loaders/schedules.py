@@ -156,12 +156,12 @@ class DistributedSchedule(Schedule):
         sampler = self._sampler
         if self._is_standard:
             return frozenset(range(owned_count(sampler), len(sampler)))
-        if sampler.total_size <= len(sampler.dataset):
+        if sampler.num_replicas == 1 or sampler.total_size <= len(sampler.dataset):
             return frozenset()
 
         # A subclass has an order of its own, so a duplicate is an index that a lower rank has.
         orders = [self._order_of(rank) for rank in range(sampler.num_replicas)]
-        if len(orders) > 1 and np.array_equal(orders[0], orders[1]):
+        if len(sampler.dataset) > 1 and np.array_equal(orders[0], orders[-1]):  # it ignores `rank`
             raise UnknownDuplicates
         distinct, first_turns = np.unique(np.concatenate(orders), return_index=True)
         if len(distinct) < len(sampler.dataset):  # it draws with replacement, on purpose

@@ -68,7 +68,7 @@ class Share:
     ) -> Rows:
         rows = Rows(is_shuffled=self._is_shuffled, may_be_gathered=self._may_be_gathered(truth))
         if wants_places:
-            rows = self._with_places(rows, step, truth)
+            rows = self._with_places(rows, step, truth, ids)
         try:
             is_duplicate = self._duplicates(step.index)
         except UnknownDuplicates:
@@ -142,10 +142,10 @@ class Share:
             return rows._replace(doubt=Doubt.UNLESS_GATHERED)
         return rows._replace(doubt=Doubt.CERTAIN)
 
-    def _with_places(self, rows: Rows, step: "_LoaderStep", truth: Tensor) -> Rows:
+    def _with_places(self, rows: Rows, step: "_LoaderStep", truth: Tensor, ids: object) -> Rows:
         if self._loader is None or rows.may_be_gathered:
             return rows
-        if not self._keeps_order or self._is_reordered(step.batch, truth):
+        if not self._keeps_order or self._is_reordered(step.batch, truth, ids):
             return rows._replace(is_shuffled=True)
         if len(self._schedules) > 1 or step.index < 0 or not step.is_sure:
             return rows
@@ -155,11 +155,11 @@ class Share:
         places: Indices = np.asarray(indices, np.int64)
         return rows._replace(places=places)
 
-    def _is_reordered(self, batch: object, truth: Tensor) -> bool:
+    def _is_reordered(self, batch: object, truth: Tensor, ids: object) -> bool:
         """On a device, only the first batch is looked at, as looking waits for the device."""
         if truth.is_cpu or not self._has_checked_order:
             self._has_checked_order = True
-            if is_reordered(batch, truth):
+            if any(is_reordered(batch, each) for each in (truth, ids) if isinstance(each, Tensor)):
                 self._keeps_order = False
                 return True
         return False

@@ -57,12 +57,12 @@ def is_part_of(batch: object, values: Tensor) -> bool:
     return any(torch.equal(part, values.flatten()) for part in _parts_like(batch, values))
 
 
-def is_reordered(batch: object, truth: Tensor) -> bool:
-    """Whether the truth is a part of the batch with its rows in another order."""
-    if is_part_of(batch, truth):
+def is_reordered(batch: object, values: Tensor) -> bool:
+    """Whether a tensor is a part of the batch with its rows in another order."""
+    if is_part_of(batch, values):
         return False
-    in_order = truth.flatten().sort().values
-    return any(torch.equal(part.sort().values, in_order) for part in _parts_like(batch, truth))
+    in_order = values.flatten().sort().values
+    return any(torch.equal(part.sort().values, in_order) for part in _parts_like(batch, values))
 
 
 def _parts_like(batch: object, values: Tensor) -> list[Tensor]:

@@ -49,31 +49,32 @@ class IteratorFollower:
         self._is_sure = False
 
     def step(self, is_first_update: bool) -> Step | None:
-        iterator = self._iterator and self._iterator()
-        has_moved = iterator is not None and iterator._num_yielded > self._yielded
-        has_ended = self._iterator is not None and (
-            iterator is None or self._has_restarted(iterator)
-        )
-        if not has_moved and (is_first_update or has_ended):
+        iterator = None if self._iterator is None else self._iterator()
+        if iterator is None:
+            is_lost = is_first_update or self._iterator is not None
+        else:  # with persistent workers, an iterator starts again instead of ending
+            progress = iterator._num_yielded - self._yielded
+            is_lost = progress < 0 or (progress == 0 and is_first_update)
+        if is_lost:
             iterator = self._search(iterator)
         if iterator is None:
             return None
+
         self._yielded = iterator._num_yielded
         step = self._share.step(self._yielded - 1, is_sure=self._is_sure)
-        return step if self._is_sure else replace(step, shard=None, is_shuffled=True)
-
-    def _has_restarted(self, iterator: Any) -> bool:
-        """With persistent workers, an iterator starts again instead of ending."""
-        return bool(iterator._num_yielded < self._yielded)
+        if self._is_sure:
+            return step
+        return replace(step, shard=None, is_shuffled=True)
 
     def _search(self, followed: Any) -> Any:
+        """The innermost loop's iterator, which is the one that has come least far."""
         started = [each for each in _CENSUS.iterators() if getattr(each, "_num_yielded", 0)]
-        iterator = min(started, key=lambda each: each._num_yielded, default=None)  # the innermost
-        if iterator is None:
+        if not started:
             self._iterator = None
-        elif (
-            iterator is not followed or iterator._num_yielded != self._yielded or self._yielded == 1
-        ):
+            return None
+        iterator = min(started, key=lambda each: each._num_yielded)
+        is_same_pass = iterator is followed and 1 < iterator._num_yielded == self._yielded
+        if not is_same_pass:
             self._iterator = weakref.ref(iterator)
             self._share = Share(_as_loader(iterator))
             self._is_sure = iterator._num_yielded == 1  # or something may be fetching ahead

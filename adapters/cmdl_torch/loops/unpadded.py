@@ -31,7 +31,9 @@ def iterate(batches: Iterable[Item]) -> Iterator[Item]:
     is_loader = hasattr(loader, "batch_sampler") and hasattr(loader, "dataset")
     share = Share(loader) if is_loader else None
     for index, batch in enumerate(batches):
-        loop = Loop(get_ident(), share and share.step(index, batch))
+        loop = Loop(get_ident())
+        if share is not None:
+            loop.step = share.step(index, batch)
         RUNNING.append(loop)
         try:
             yield batch

@@ -26,7 +26,8 @@ class Steps:
 
     def count(self, phase, batch):
         if phase in self.phases:
-            self.confusion.update(*batch)
+            has_weights = len(batch) == 3
+            self.confusion.update(*(batch if has_weights else batch[:2]))
 
     def training_step(self, batch):
         self.count("train", batch)
@@ -54,6 +55,14 @@ class LogsItself(Echo):
                 self.log(
                     f"{phase}_own_{name}", self.confusion.score(name), on_step=False, on_epoch=True
                 )
+
+
+class FetchesForItself(Echo):
+    def validation_step(self, dataloader_iter):
+        self.count("val", next(dataloader_iter)[0])
+
+    def test_step(self, dataloader_iter):
+        self.count("test", next(dataloader_iter)[0])
 
 
 def trainer(*callbacks, **options):

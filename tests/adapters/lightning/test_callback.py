@@ -7,12 +7,15 @@ import pytest
 import pytorch_lightning
 import torch
 from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.strategies import SingleDeviceStrategy
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import cmdl
 from cmdl.lightning import ConfusionMatrixCallback
 from cmdl.torch import ConfusionMatrixMetric
-from tests.helpers import classified, oracle
-from tests.adapters.lightning.models import QUIET, Echo, LogsItself, Steps, loader, trainer
+from tests.adapters.lightning.models import QUIET, Echo, FetchesForItself, LogsItself, Steps, loader, trainer
+from tests.helpers import ON_CPU, classified, free_port, oracle, python, script
 
 TRUTH, LOGITS = classified(40, 3)
 EXPECTED = oracle(TRUTH, LOGITS.argmax(1), 3)
@@ -209,13 +212,6 @@ def test_counts_do_not_leak_into_a_trainer_without_the_callback():
     assert trainer().test(module, WRONG)[0]["test_own_accuracy"] == 0
 
 
-def test_a_score_cannot_be_logged_per_step():
-    module = Echo(phases=("train",))
-    module.on_train_batch_end = lambda *args: module.log("acc", module.confusion.score("accuracy"))
-    with pytest.raises(cmdl.CmdlError, match="on_epoch=True"):
-        trainer().fit(module, TRAIN, VAL)
-
-
 def test_resuming_continues_the_checkpoints_own_run():
     first = trainer(ConfusionMatrixCallback("log"), max_epochs=2)
     first.fit(Echo(), TRAIN, RIGHT)
@@ -243,3 +239,121 @@ def test_a_checkpoint_saved_on_an_exception_has_the_counts():
 def test_a_metric_that_no_step_updates_gets_a_warning():
     with pytest.warns(cmdl.CmdlWarning, match="No metric was updated"):
         trainer(ConfusionMatrixCallback()).fit(Echo(phases=()), TRAIN, VAL)
+
+
+def test_a_step_that_fetches_for_itself_keeps_its_loaders_apart():
+    loaders = [loader(TRUTH[:21], LOGITS[:21]), TRAIN]
+    callback = ConfusionMatrixCallback()
+    trainer(callback).validate(FetchesForItself(), loaders)
+    assert totals(callback.run) == {"val_0": [21], "val_1": [40]}
+
+    class FetchesTwo(Echo):
+        def validation_step(self, dataloader_iter):
+            for batch, *_ in [next(dataloader_iter), next(dataloader_iter)]:
+                self.count("val", batch)
+
+    with pytest.raises(cmdl.CmdlError, match="which loader"):
+        trainer(callback).validate(FetchesTwo(), loaders)
+
+
+@pytest.mark.parametrize("is_same_trainer", [True, False])
+def test_a_validation_that_raised_leaves_no_counts_behind(is_same_trainer):
+    class Fails(LogsItself):
+        failures = 1
+
+        def on_validation_batch_end(self, outputs, batch, batch_idx):
+            if batch_idx == 4 and self.failures:
+                self.failures -= 1
+                raise RuntimeError("crash")
+
+    module, first = Fails(), trainer()
+    with pytest.raises(RuntimeError, match="crash"):
+        first.validate(module, WRONG)
+    second = first if is_same_trainer else trainer()
+    assert second.validate(module, RIGHT)[0]["val_own_accuracy"] == 1
+
+
+def test_a_metric_that_is_never_reset_keeps_counting():
+    module = Echo()
+    for _ in range(2):
+        trainer().test(module, TRAIN)
+    assert module.confusion.matrix().total == 80
+
+
+def test_logging_the_matrix_itself_is_refused():
+    module = Echo()
+    module.on_validation_batch_end = lambda *args: module.log("cm", module.confusion)
+    with pytest.raises(cmdl.CmdlError, match=r"metric.score\("):
+        trainer().validate(module, VAL)
+
+
+def test_tensorboard_gets_one_event_file_with_the_same_steps_for_two_optimizers():
+    class TwoOptimizers(Echo):
+        def training_step(self, batch):
+            self.count("train", batch)
+            self.log("train_loss", 0.0, on_step=False, on_epoch=True)
+            for optimizer in self.optimizers():
+                optimizer.step()
+
+        def on_validation_epoch_end(self):
+            self.log("val_loss", 0.0)
+
+        def configure_optimizers(self):
+            return [torch.optim.SGD(self.parameters(), 0.1) for _ in range(2)]
+
+    module, logger = TwoOptimizers(phases=("train", "val")), TensorBoardLogger("board")
+    module.automatic_optimization = False
+    trainer(ConfusionMatrixCallback(), max_epochs=2, logger=logger).fit(module, TRAIN, VAL)
+    assert len(list(Path(logger.log_dir).rglob("events.*"))) == 1
+    events = EventAccumulator(logger.log_dir).Reload()
+    for key in "val_loss", "val_accuracy", "train_loss", "train_accuracy":
+        assert [event.step for event in events.Scalars(key)] == [4, 9]
+    assert events.Tags()["images"]
+
+
+def test_a_run_holds_the_hyperparameters_but_no_secret(monkeypatch):
+    monkeypatch.setenv("PL_GLOBAL_SEED", "7")
+    module = Echo()
+    module.hparams.update(width=32, dropout=0.1, api_key="abc123")
+    trainer(ConfusionMatrixCallback("log", params={"width": 64})).fit(module, TRAIN, VAL)
+    run = cmdl.Run.load("log")
+    expected = {"width": 64, "dropout": 0.1, "seed": 7, "learning_rate": 0.1, "batch_size": 8}
+    assert expected.items() <= run.params.items()
+    assert "abc123" not in str(run.params)
+    assert run.framework == "lightning"
+
+
+def test_slices_and_single_classes_can_be_monitored():
+    class Sliced(Echo):
+        def count(self, phase, batch):
+            self.confusion.update(*batch, slices={"zero": batch[1] == 0})
+
+    fitter = trainer(ConfusionMatrixCallback(scores=["recall[cat]", "worst_accuracy[zero]"]))
+    (logged,) = fitter.validate(Sliced(["cat", "dog", "fox"]), TRAIN)
+    is_right = TRUTH == LOGITS.argmax(1)
+    by_slice = is_right[TRUTH == 0].mean(), is_right[TRUTH > 0].mean()
+    expected = {"val_recall_cat": by_slice[0], "val_worst_accuracy_zero": min(by_slice)}
+    assert logged == pytest.approx(expected)
+
+
+def test_a_shuffled_epoch_says_that_its_order_is_unknown():
+    callback, module = ConfusionMatrixCallback(), Echo(phases=("train", "val"), keep_predictions=True)
+    trainer(callback).fit(module, loader(TRUTH, LOGITS, shuffle=True), VAL)
+    train, val = (callback.run[split][0].result.inputs for split in ("train", "val"))
+    assert (train.is_shuffled, train.places) == (True, None)
+    assert (val.is_shuffled, val.places.tolist()) == (False, list(range(10)))
+
+
+@pytest.mark.parametrize("callbacks", [[], [ConfusionMatrixCallback()]])
+def test_ranks_that_cannot_be_summed_are_refused(callbacks):
+    strategy = SingleDeviceStrategy()
+    strategy.world_size = 2  # as under XLA, which starts no process group
+    with pytest.raises(cmdl.CmdlError, match="without torch.distributed"):
+        trainer(*callbacks, strategy=strategy).validate(LogsItself(), VAL)
+
+
+@pytest.mark.parametrize("strategy", ["ddp_spawn", "ddp_fork"])
+def test_the_run_comes_back_from_other_processes(strategy):
+    variables = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), **ON_CPU}
+    python(*script("lightning_launcher"), strategy, **variables)
+    assert totals(cmdl.Run.load("log")) == {"val": [11, 11], "test": [11]}

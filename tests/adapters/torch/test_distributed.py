@@ -14,3 +14,8 @@ def test_torch_distributed_and_lightning_ddp(ranks):
     for folder in "plain", "lightning":
         assert [path.name for path in Path(folder).iterdir()] == ["run-001"]
         assert cmdl.Run.load(folder)["val"][-1].total == 101
+
+
+def test_accelerate():
+    outputs = torch_ranks("accelerate_ranks", 2)
+    assert all("3 gathered_with_duplicates False 4" in output for output in outputs)

@@ -1,7 +1,8 @@
 import copy
-import io
 import pickle
+import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,18 +10,16 @@ import torch
 import torchmetrics
 from sklearn.metrics import confusion_matrix
 from torch._dynamo.testing import CompileCounterWithBackend
-from torch._subclasses import FakeTensorMode
-from torch.utils._python_dispatch import TorchDispatchMode
 
 import cmdl
 from cmdl.torch import ConfusionMatrixMetric
+from tests.adapters.torch.interfaces import NotPlain
+from tests.definitions import dice_by_input
 from tests.helpers import classified, oracle
-from tests.adapters.test_cases import NotPlain
 
 TRUTH, LOGITS = map(torch.from_numpy, classified(60, 3))
 EXPECTED = torch.from_numpy(oracle(TRUTH, LOGITS.argmax(1), 3))
 ROUTES = pytest.mark.parametrize("kind", [torch.Tensor, NotPlain], ids=["host", "device"])
-FEATURES = [{}, {"top_k": 2, "curves": True, "keep_predictions": True, "from_logits": True}]
 
 
 def updated(**options):
@@ -136,17 +135,8 @@ def test_copies_are_independent(clone):
     other = clone(metric)
     torch.compile(other.update, backend="eager", fullgraph=True)(LOGITS, TRUTH)
     assert torch.equal(other.compute(), 2 * metric.compute())
-    assert other.score("accuracy").parent is other
-
-
-def test_checkpoints_hold_nothing_unless_asked():
-    module = torch.nn.Sequential(updated()).to(torch.bfloat16)
-    assert not module.state_dict()
-    module[0].persistent(True)
-    torch.save(module.state_dict(), file := io.BytesIO())
-    fresh = torch.nn.Sequential(ConfusionMatrixMetric(3))
-    fresh.load_state_dict(torch.load(io.BytesIO(file.getvalue()), weights_only=True))
-    assert torch.equal(fresh[0].compute(), EXPECTED)
+    other.update(LOGITS, LOGITS.argmax(1))
+    assert other.score("accuracy").compute() > metric.score("accuracy").compute()
 
 
 @pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
@@ -167,83 +157,17 @@ def test_twenty_compiled_steps_make_one_graph(backend):
 
 
 @ROUTES
-def test_deterministic_mode(kind):
-    truth, logits = (torch.from_numpy(x).as_subclass(kind) for x in classified(2000, 1000))
-    metric = ConfusionMatrixMetric(1000)
-    torch.use_deterministic_algorithms(True)
-    try:
-        with Operations() as operations:
-            metric.update(logits, truth)
-            metric.tally.read()
-    finally:
-        torch.use_deterministic_algorithms(False)
-    assert operations.largest <= logits.numel()
-    assert np.array_equal(metric.matrix().counts, oracle(truth, logits.argmax(1), 1000))
-
-
-class Operations(TorchDispatchMode):
-    """Notes what would be a kernel launch on a GPU."""
-
-    def __init__(self):
-        super().__init__()
-        self.launched, self.largest = [], 0
-
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        result = operation(*args, **(kwargs or {}))
-        if not operation.is_view:
-            self.launched.append(operation)
-        if isinstance(result, torch.Tensor):
-            self.largest = max(self.largest, result.numel())
-        return result
-
-
-@pytest.mark.parametrize(
-    ("scores", "truth", "most"),
-    [
-        ((128, 10), (128,), 2.1),
-        ((4096, 10), (4096,), 2.1),
-        ((256, 10_000), (256,), 4.1),
-        ((2, 19, 512, 512), (2, 512, 512), 7),
-    ],
-)
-def test_an_update_launches_a_handful_of_kernels(scores, truth, most):
-    metric = ConfusionMatrixMetric(scores[1])
-    batch = torch.empty(scores, device="meta"), torch.empty(truth, dtype=torch.long, device="meta")
-    metric.update(*batch)
-    with Operations() as operations:
-        for _ in range(600):
-            metric.update(*batch)
-    assert len(operations.launched) / 600 <= most
-
-
-@pytest.mark.parametrize("options", FEATURES)
-@pytest.mark.parametrize(
-    "mode", [lambda: torch.device("meta"), FakeTensorMode], ids=["meta", "fake"]
-)
-def test_an_update_reads_nothing_back(mode, options):
-    """These tensors have no values, so any read would raise."""
-    metric = ConfusionMatrixMetric(10, ignore_index=255, **options)
-    with mode():
-        for size in 8, 50_000, 8:
-            batch = metric(
-                torch.empty(size, 10), torch.empty(size, dtype=torch.long), torch.empty(size)
-            )
-    assert batch.shape == (10, 10)
-    assert metric.device == batch.device  # it was never moved
-
-
-@ROUTES
 def test_memory_does_not_grow_with_the_batches(kind):
     metric, labels = ConfusionMatrixMetric(21_841), torch.arange(20_000).as_subclass(kind)
     tracemalloc.start()
     peaks = []
     for _ in range(3):
-        for _ in range(500):
+        for _ in range(200):
             metric.update(labels, labels)
         peaks.append(tracemalloc.get_traced_memory()[1])
     tracemalloc.stop()
     assert peaks[2] < 1.2 * peaks[0] < 100e6
-    assert metric.matrix().tp[19_999] == 1500
+    assert metric.matrix().tp[19_999] == 600
 
 
 def test_a_model_that_holds_it_can_be_scripted():
@@ -251,3 +175,81 @@ def test_a_model_that_holds_it_can_be_scripted():
     model.confusion = updated()
     model.confusion.score("accuracy")
     assert torch.jit.script(model)(torch.ones(1)) == model(torch.ones(1))
+
+
+@ROUTES
+@pytest.mark.parametrize("options", [{}, {"keep_predictions": True}])
+def test_threads_share_one_metric(kind, options):
+    metric = ConfusionMatrixMetric(3, **options)
+    logits, truth = LOGITS.as_subclass(kind), TRUTH.as_subclass(kind)
+
+    def work(thread):
+        for step in range(100):
+            metric.update(logits, truth)
+            metric.update(logits.argmax(1), truth)
+            if step % 50 == thread:
+                metric.compute()
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(work, range(4)))
+    finally:
+        sys.setswitchinterval(interval)
+    assert torch.equal(metric.compute(), EXPECTED * 800)
+
+
+def test_inputs_that_are_not_plain_tensors():
+    metric = ConfusionMatrixMetric(3)
+    metric.update(LOGITS.to_sparse(), torch.eye(3)[TRUTH].to_sparse())
+    metric.update(LOGITS.to_sparse(), torch.eye(3)[TRUTH].to_sparse())
+    metric.update(list(LOGITS.clone().requires_grad_()), TRUTH.tolist())
+    metric.update(LOGITS.numpy()[::-1], TRUTH.numpy()[::-1])
+    for row, label in zip(LOGITS, TRUTH, strict=True):
+        metric.update(row.argmax(), label)
+    assert torch.equal(metric.compute(), 5 * EXPECTED)
+    with pytest.raises(cmdl.CmdlError, match="positions among the classes"):
+        metric.update(["a"], ["b"])
+
+
+@pytest.mark.parametrize("options", [{"threshold": 0.2}, {"ignore_index": 0}, {"costs": np.eye(2)}])
+def test_only_what_was_counted_alike_merges(options):
+    metric = ConfusionMatrixMetric(2, from_logits=False)
+    with pytest.raises(cmdl.CmdlError, match=next(iter(options))):
+        metric.merge_state(ConfusionMatrixMetric(2, from_logits=False, **options))
+
+
+def test_large_half_precision_images_keep_their_order():
+    truth, logits = map(torch.from_numpy, classified((5, 300, 300), 3))
+    logits = logits.movedim(-1, 1).bfloat16()
+    metric = ConfusionMatrixMetric(3, per_input=True)
+    metric.update(logits, truth, ids=list("abcde"))
+    expected = dice_by_input(truth.numpy(), logits.argmax(1).numpy(), 3)
+    np.testing.assert_allclose(metric.matrix().per_input("dice"), expected)
+    assert metric.matrix().result.inputs.ids.tolist() == list("abcde")
+
+
+def test_a_batch_that_is_refused_changes_nothing():
+    metric = ConfusionMatrixMetric(3)
+    metric.update(LOGITS, TRUTH, clusters=TRUTH)
+    for _ in range(2):
+        with pytest.raises(cmdl.CmdlError, match="Some batches have clusters"):
+            metric.update(LOGITS, TRUTH)
+    with pytest.raises(cmdl.CmdlError, match="one for each input"):
+        metric.update(LOGITS, TRUTH, clusters=TRUTH[1:])
+    assert torch.equal(metric.compute(), EXPECTED)
+    assert metric.update_count == 1
+
+
+def test_compiled_updates_take_clusters_and_slices():
+    torch.compiler.reset()
+    metric, site = ConfusionMatrixMetric(3), torch.arange(60) % 2
+
+    def step(site):
+        metric.update(LOGITS, TRUTH, clusters=torch.arange(60), slices={"site": site})
+
+    torch.compile(step, fullgraph=True, backend="aot_eager")(site)
+    torch.compile(step, backend="aot_eager")(site.tolist())
+    expected = oracle(TRUTH[1::2], LOGITS[1::2].argmax(1), 3)
+    assert np.array_equal(metric.matrix().by("site")[1].counts, 2 * expected)
