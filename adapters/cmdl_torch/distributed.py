@@ -90,7 +90,7 @@ def _sum(tally: TorchTally, group: dist.ProcessGroup | None) -> Result:
 
     total = merge(parts)
     total = replace(total, tables={**total.tables, **reduced})
-    if len(chosen) > 1 and total.inputs is not None and total.inputs.places is None:
+    if len(chosen) > 1 and total.inputs is not None:
         total = replace(total, inputs=replace(total.inputs, is_shuffled=True))
     earlier = [each for each in starts if each is not None]
     return _in_data_order(merge([*earlier, total]))
@@ -115,11 +115,14 @@ def _reduce(table: Table, offers: Sequence[_Offer], group: dist.ProcessGroup | N
 
 
 def _in_data_order(result: Result) -> Result:
-    """A place that repeats was counted twice on purpose, as in test-time augmentation."""
     inputs = result.inputs
-    if inputs is None or inputs.places is None or not inputs.is_shuffled:
+    if inputs is None or inputs.places is None or (np.diff(inputs.places) > 0).all():
         return result
-    return take_inputs(result, np.argsort(inputs.places, kind="stable"))
+    order = np.argsort(inputs.places)
+    if (np.diff(inputs.places[order]) > 0).all():
+        return take_inputs(result, order)
+    # Places repeat after several passes, which need not have been over one data set.
+    return replace(result, inputs=replace(inputs, places=None))
 
 
 def _digest(result: Result | None) -> bytes | None:

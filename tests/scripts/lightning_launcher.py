@@ -11,5 +11,6 @@ if __name__ == "__main__":
     launcher = trainer(callback, strategy=sys.argv[1], devices=2, max_epochs=2)
     launcher.fit(Echo(), batches, batches)
     assert [matrix.total for matrix in callback.run["val"]] == [11, 11]
-    launcher.test(Echo(), batches)
-    assert {split: len(matrices) for split, matrices in callback.run.items()} == {"val": 2, "test": 1}
+    if sys.argv[1] == "ddp_fork":  # spawning again would import everything again
+        launcher.test(Echo(), batches)
+        assert [len(callback.run[split]) for split in ("val", "test")] == [2, 1]

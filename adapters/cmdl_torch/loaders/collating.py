@@ -52,6 +52,11 @@ class Collator:
         ]
         return bool(shared) and all(forwards[path] == backwards[path][::-1] for path in shared)
 
+    def columns(self, indices: Sequence[int]) -> Columns:
+        """Of the batch that these samples would make."""
+        with random_state_kept(self._dataset, self._collate):
+            return self._columns(self._load(indices))
+
     def mark(self, indices: Sequence[int], is_duplicate: Mask, batch: object) -> MarkedBatch | None:
         """Find the rows that some of a batch's samples have become, or return None.
 

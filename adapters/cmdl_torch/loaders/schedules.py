@@ -161,7 +161,8 @@ class DistributedSchedule(Schedule):
 
         # A subclass has an order of its own, so a duplicate is an index that a lower rank has.
         orders = [self._order_of(rank) for rank in range(sampler.num_replicas)]
-        if len(sampler.dataset) > 1 and np.array_equal(orders[0], orders[-1]):  # it ignores `rank`
+        ignores_rank = all(np.array_equal(orders[0], order) for order in orders)
+        if ignores_rank and len(sampler.dataset) > 1:
             raise UnknownDuplicates
         distinct, first_turns = np.unique(np.concatenate(orders), return_index=True)
         if len(distinct) < len(sampler.dataset):  # it draws with replacement, on purpose

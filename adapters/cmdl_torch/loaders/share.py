@@ -11,7 +11,7 @@ from torch.utils.data import DistributedSampler
 from cmdl.tables.arrays import Indices, Mask
 from cmdl_torch.loaders.accelerate import AccelerateSchedule, is_split_by_accelerate
 from cmdl_torch.loaders.collating import Collator, MarkedBatch
-from cmdl_torch.loaders.columns import columns_of
+from cmdl_torch.loaders.columns import column_of, columns_of
 from cmdl_torch.loaders.schedules import (
     DistributedSchedule,
     Schedule,
@@ -62,6 +62,14 @@ class Share:
         return _LoaderStep(
             self.shard, self._is_shuffled, self._is_random, batch, self, index, is_sure
         )
+
+    def starts_with(self, truth: Tensor) -> bool:
+        """Whether these labels are known to be those of the first batch."""
+        indices = self._schedule.indices(0)
+        if indices is None or len(indices) != len(truth):
+            return False
+        columns = self._collator.columns(list(map(int, indices)))
+        return column_of(truth) in columns.values()
 
     def _rows(
         self, step: "_LoaderStep", truth: Tensor, pred: Tensor, ids: object, wants_places: bool

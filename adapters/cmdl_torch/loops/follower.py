@@ -61,7 +61,7 @@ class Follower:
             self.is_in_lightning = step is not None
         step = step or self._accelerate_step(is_first_update)
         if step is None and self.is_needed:
-            step = self._iterators.step(is_first_update)
+            step = self._iterators.step(truth, is_first_update)
         if step is None and loop is not None and world_size() > 1:
             return _HiddenLoader()
         return step

@@ -12,6 +12,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
+from torch import Tensor
 from torch.utils.data.dataloader import _MultiProcessingDataLoaderIter, _SingleProcessDataLoaderIter
 
 from cmdl_torch.loaders import Share, Step
@@ -39,46 +40,62 @@ class _Census:
 _CENSUS = _Census()
 
 
+class _Pass:
+    """One pass of an iterator, which may or may not be what the metric is updated from."""
+
+    def __init__(self, iterator: Any) -> None:
+        self._iterator = weakref.ref(iterator)
+        self.share = Share(_as_loader(iterator))
+        self.yielded: int = iterator._num_yielded
+        self.is_sure = self.yielded == 1  # or something may be fetching ahead
+
+    def progress(self) -> int:
+        """Batches since the last call. It is negative if the pass has ended."""
+        iterator = self._iterator()
+        if iterator is None or iterator._num_yielded < self.yielded:  # persistent workers restart
+            return -1
+        before, self.yielded = self.yielded, iterator._num_yielded
+        return self.yielded - before
+
+
 class IteratorFollower:
-    """Follows one iterator for as long as it moves on."""
+    """Guesses the pass at the first update, and from then on follows the one that moves."""
 
     def __init__(self) -> None:
-        self._iterator: weakref.ref[Any] | None = None
-        self._share = Share(None)
-        self._yielded = 0
-        self._is_sure = False
+        self._passes: list[_Pass] = []
+        self._followed: _Pass | None = None
+        self._is_guess = False
 
-    def step(self, is_first_update: bool) -> Step | None:
-        iterator = None if self._iterator is None else self._iterator()
-        if iterator is None:
-            is_lost = is_first_update or self._iterator is not None
-        else:  # with persistent workers, an iterator starts again instead of ending
-            progress = iterator._num_yielded - self._yielded
-            is_lost = progress < 0 or (progress == 0 and is_first_update)
-        if is_lost:
-            iterator = self._search(iterator)
-        if iterator is None:
+    def step(self, truth: Tensor, is_first_update: bool) -> Step | None:
+        progress = {each: each.progress() for each in self._passes}
+        moving = [each for each in self._passes if progress[each] > 0]
+        has_ended = self._followed is not None and progress[self._followed] < 0
+        if self._followed in moving:
+            self._is_guess = False
+        elif is_first_update or has_ended:
+            self._search(truth)
+        elif moving:
+            self._followed, self._is_guess = moving[0], False
+        followed = self._followed
+        if followed is None:
             return None
 
-        self._yielded = iterator._num_yielded
-        step = self._share.step(self._yielded - 1, is_sure=self._is_sure)
-        if self._is_sure:
+        is_sure = followed.is_sure and not self._is_guess
+        step = followed.share.step(followed.yielded - 1, is_sure=is_sure)
+        if is_sure:
             return step
         return replace(step, shard=None, is_shuffled=True)
 
-    def _search(self, followed: Any) -> Any:
-        """The innermost loop's iterator, which is the one that has come least far."""
+    def _search(self, truth: Tensor) -> None:
+        """The innermost loop is the one that has come least far."""
         started = [each for each in _CENSUS.iterators() if getattr(each, "_num_yielded", 0)]
-        if not started:
-            self._iterator = None
-            return None
-        iterator = min(started, key=lambda each: each._num_yielded)
-        is_same_pass = iterator is followed and 1 < iterator._num_yielded == self._yielded
-        if not is_same_pass:
-            self._iterator = weakref.ref(iterator)
-            self._share = Share(_as_loader(iterator))
-            self._is_sure = iterator._num_yielded == 1  # or something may be fetching ahead
-        return iterator
+        self._passes = sorted(map(_Pass, started), key=lambda each: each.yielded)
+        fresh = [each for each in self._passes if each.yielded == 1]
+        fitting = fresh
+        if len(fresh) > 1:
+            fitting = [each for each in fresh if each.share.starts_with(truth)]
+        self._is_guess = not fitting
+        self._followed = next(iter(fitting or self._passes), None)
 
 
 def _as_loader(iterator: Any) -> SimpleNamespace:

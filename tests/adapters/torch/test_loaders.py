@@ -159,3 +159,21 @@ def test_an_order_is_claimed_only_where_it_is_the_data_sets(wrap, options, is_kn
             metric.update(*batch[:2])
         assert_whole(metric.matrix(), data)
         assert metric.matrix().result.inputs.is_shuffled != is_known
+
+
+def test_an_iterator_that_was_only_peeked_at_is_not_followed():
+    data, metric = Numbered(21), ConfusionMatrixMetric(3, keep_predictions=True)
+    peeked = iter(DataLoader(data, 4, shuffle=True, collate_fn=padding))
+    next(peeked)
+    for batch in DataLoader(data, 4, collate_fn=padding):
+        metric.update(*batch[:2])
+    assert metric.matrix().result.inputs.places.tolist() == list(range(21))
+
+
+def test_two_loaders_in_one_metric_stay_one_after_the_other():
+    first, second, metric = Numbered(5), Numbered(7), ConfusionMatrixMetric(3, keep_predictions=True)
+    for data in first, second:
+        for batch in metric.unpadded(DataLoader(data, 4, collate_fn=padding)):
+            metric.update(*batch[:2])
+    assert metric.matrix().predictions.truth.tolist() == [*first.truth, *second.truth]
+    assert metric.matrix().result.inputs.places is None
