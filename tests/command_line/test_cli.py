@@ -244,3 +244,9 @@ def test_progress_shows_on_a_terminal_only(monkeypatch, is_terminal):
     with progress("Reading", 10) as advance:
         advance(5)
     assert ("Reading" in screen.getvalue()) == is_terminal
+
+
+def test_the_page_of_a_file_lists_its_mistakes(command):
+    Path("named.csv").write_text("id,label,pred\nfirst-scan,a,a\nsecond-scan,a,b\n")
+    assert command("report", "named.csv", "--html", "page.html")[0] == 0
+    assert "second-scan" in Path("page.html").read_text()

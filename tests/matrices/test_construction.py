@@ -90,3 +90,8 @@ def test_a_batch_of_binary_masks():
 def test_a_class_that_comes_late(dtype, last):
     truth = np.array([0] * 5000 + last, dtype)
     assert ConfusionMatrix.from_predictions(truth, truth).classes == sorted({0, *last})
+
+
+def test_an_ignored_class_loses_its_row():
+    cm = ConfusionMatrix.from_counts(COUNTS, [3, 1, 2], ignore_index=1)
+    assert cm.counts.tolist() == [COUNTS[0], [0, 0, 0], COUNTS[2]]

@@ -229,3 +229,11 @@ def test_ids_keep_their_identity(ids, expected):
 def test_bad_descriptions(described, message):
     with pytest.raises(CmdlError, match=message):
         describe_inputs(np.ones(3, int), **described)
+
+
+@pytest.mark.parametrize("dtype", [int, float, object])
+def test_descriptions_are_copies(dtype):
+    ids = np.array([1, 2], dtype)
+    inputs = describe_inputs(np.ones(2, int), ids)
+    ids[:] = 0
+    assert inputs.ids.tolist() == [1, 2]

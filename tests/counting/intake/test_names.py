@@ -192,3 +192,18 @@ def test_indexes_that_contradict_the_positions():
 def test_records_with_different_keys():
     with pytest.raises(CmdlError, match="Record 1 has other keys"):
         count(["a", "b"], [{"a": 0.9, "b": 0.1}, {"b": 0.6, "c": 0.4}])
+
+
+@every_way_in
+def test_more_labels_than_a_byte_can_number(read):
+    truth, answers = np.random.default_rng(0).integers(300, size=(2, 3000)).astype(str)
+    truth, answers = (np.char.add("class ", side).tolist() for side in (truth, answers))
+    assert np.array_equal(read(truth, answers).counts, metrics.confusion_matrix(truth, answers))
+
+
+def test_a_listed_answer_that_is_no_label():
+    truth, answers = [["red"], ["round"]], [["red", "shiny"], ["round"]]
+    with pytest.raises(CmdlError, match="'shiny'"):
+        count_labels(truth, answers, ["red", "round"])
+    cm = count_labels(truth, answers, unknown="unanswered")
+    assert (cm.exact_match, cm.unanswered.tolist()) == (0.5, [1, 1])

@@ -204,3 +204,29 @@ def test_a_pipe():
     os.close(writing_end)
     assert_is_the_frame(cmdl.read_predictions(f"/dev/fd/{reading_end}", slices="site"))
     os.close(reading_end)
+
+
+def test_a_long_file_is_counted_in_batches(monkeypatch):
+    monkeypatch.setattr("cmdl.files.predictions.counting._ROWS_AT_ONCE", 7)
+    truth, logits = classified(50, 3)
+    weights = np.arange(1.0, 51)
+    frame = pd.DataFrame({"label": truth, "pred": logits.argmax(1), "sample_weight": weights})
+    frame = frame.assign(id=np.arange(50)[::-1], site=truth % 2)
+    cm = cmdl.read_predictions(frame, slices="site")
+    assert np.array_equal(cm.counts, oracle(truth, frame.pred, 3, sample_weight=weights))
+    assert cm.predictions.ids.tolist() == frame.id.tolist()
+    assert cm.by("site")[1].total == weights[truth == 1].sum()
+    frame.loc[31, "pred"] = 9
+    with pytest.raises(cmdl.CmdlError, match=r"row 31: .*found 9"):
+        cmdl.read_predictions(frame, 3)
+
+
+def test_numbered_scores_go_by_their_numbers():
+    frame = pd.DataFrame({"label": ["a", "b"], "p_2": [0.1, 0.9], "p_1": [0.9, 0.1]})
+    assert cmdl.read_predictions(frame, ["a", "b"]).accuracy == 1
+
+
+def test_multilabel_scores_beside_labels():
+    text = lines({"labels": [1, 0, 1], "pred": [1, 0, 0], "probs": [0.9, 0.1, 0.4]})
+    assert read(text, "file.jsonl", multilabel=True).exact_match == 0
+    assert read(text, "file.jsonl", multilabel=True, threshold=0.3).exact_match == 1
