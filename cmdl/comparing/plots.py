@@ -59,16 +59,14 @@ def plot_comparison(comparison: Standings, **style: Unpack[HeatmapStyle]) -> Fig
     if len(sides) > _MOST_HEATMAPS:
         return plot_ranking(comparison, figsize=figsize)
 
-    is_square = comparison.spec.task.is_square
-    extras = [_draw_score]
-    if is_square and len(sides) == 2:
-        extras.insert(0, _draw_difference)
+    draw_sides, extras = _draw_labels, [_draw_score]
+    if comparison.spec.task.is_square:
+        draw_sides = _draw_matrices
+        if len(sides) == 2:
+            extras.insert(0, _draw_difference)
     figure, axes = _panels(len(sides), len(extras), figsize)
     _heading(figure, comparison.verdict)
-    if is_square:
-        _draw_matrices(sides, axes, style)
-    else:
-        _draw_labels(sides, axes, style)
+    draw_sides(sides, axes, style)
     for draw, ax in zip(extras, axes[len(sides) :], strict=False):
         draw(comparison, ax, style)
     return figure

@@ -94,7 +94,7 @@ class Predictions:
         return len(self.index)
 
     def __getitem__(self, which: int | slice | Sequence[int] | Values) -> Self:
-        chosen = np.arange(len(self))[which].reshape(-1)
+        chosen = which if isinstance(which, slice) else _as_array(which)
         columns = {name: getattr(self, name) for name in _PER_SAMPLE}
         taken = {name: column[chosen] for name, column in columns.items() if column is not None}
         return replace(self, **taken)
@@ -270,6 +270,13 @@ def _places_of_samples(inputs: Inputs) -> Indices:
     starts = np.empty(len(inputs), np.int64)
     starts[order] = np.cumsum(inputs.sizes[order]) - inputs.sizes[order]
     return ranges(starts, inputs.sizes)
+
+
+def _as_array(which: int | Sequence[int] | Values) -> Values:
+    array = np.atleast_1d(which)
+    if not array.size:  # NumPy takes an empty list for floats
+        return array.astype(np.int64)
+    return array
 
 
 def _length(inputs: Lookup) -> int | None:

@@ -1,20 +1,17 @@
-"""Each epoch's pictures. They take milliseconds, are safe in any thread, and need no matplotlib."""
+"""Each epoch's heatmap."""
 
 import math
 
 import numpy as np
 
 from cmdl.rendering import heatmaps, label_grids
-from cmdl.rendering.curve_snapshots import curves_png
 from cmdl.rendering.fonts import drawable
 from cmdl.rendering.heatmaps import MOST_CLASSES_WITH_VALUES, CellTexts, Heatmap
 from cmdl.rendering.label_grids import OUTCOMES, LabelGrid
-from cmdl.rendering.raster import Raster, lettered, text_width
+from cmdl.rendering.snapshots.raster import Raster, lettered, text_width
 from cmdl.rendering.style import FAINT, is_dark
 from cmdl.tables.arrays import Values
 from cmdl.tables.result import Result
-
-__all__ = ["curves_png", "heatmap_png"]
 
 # Sizes and lengths are in pixels.
 _FONT, _SMALL_FONT, _SMALLEST_FONT = 13, 11, 8

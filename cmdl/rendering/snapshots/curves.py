@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from cmdl.rendering.curve_lines import PANELS, ClassCurve, Line, drawn_line, weakest_curves
 from cmdl.rendering.document import number, plural
 from cmdl.rendering.fonts import drawable
-from cmdl.rendering.raster import Raster
+from cmdl.rendering.snapshots.raster import Raster
 from cmdl.rendering.style import FAINT, LINES
 from cmdl.statistics.scores import Scores
 from cmdl.tables.arrays import ranges

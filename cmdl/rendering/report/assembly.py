@@ -1,4 +1,4 @@
-"""The classification report."""
+"""The report's parts put together, and its forms for other programs."""
 
 import io
 import math
@@ -7,16 +7,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from cmdl.common.errors import CmdlError
-from cmdl.common.names import several
-from cmdl.rendering import report_details, report_tables
+from cmdl.common.names import listing, several
 from cmdl.rendering.document import Block, Bullets, Document, Printable, json_ready, no_formula
-from cmdl.rendering.findings import findings
-from cmdl.rendering.report_values import PlainValues, ValuesWithIntervals
+from cmdl.rendering.report import inputs, tables, tasks
+from cmdl.rendering.report.findings import findings
+from cmdl.rendering.report.values import PlainValues, ValuesWithIntervals
 from cmdl.statistics import registry
 from cmdl.statistics.scores import Scores
 from cmdl.tables.result import Result
 from cmdl.tables.spec import Spec
-from cmdl.tables.tasks import ENTITIES
 
 if TYPE_CHECKING:
     import pandas
@@ -55,6 +54,7 @@ class Report(Printable):
         check_layout(digits, limit)
         self._result = result
         self._spec = result.spec
+        self._parts = tasks.PARTS[result.spec.task]
         self._scores = Scores(result)
         self._digits = digits
         self._has_intervals = intervals
@@ -69,30 +69,37 @@ class Report(Printable):
     @cached_property
     def findings(self) -> list[str]:
         """The sentences under the tables."""
-        return findings(self._scores, self._digits)
+        return findings(self._scores, self._digits, self._parts.errors)
 
     def document(self) -> Document:
         """The paragraphs, tables and lists that every printed form is made from."""
-        blocks = report_tables.class_table(self._values, self.rates, self._limit)
+        blocks = tables.class_table(self._values, self.rates, self._limit)
         if self._spec.binary:
             blocks += self.positive_class()
         names = [*self._logged, *registry.optional_scores(self._spec)]
-        blocks += report_tables.score_table(self._values, self._not_yet_shown(names))
+        blocks += tables.score_table(self._values, self._not_yet_shown(names))
         blocks += [*self._values.notes(), *self.details(), Bullets(self.findings)]
         return Document(blocks)
 
     def positive_class(self) -> list[Block]:
         """With two classes: the four named outcomes, and the rates of the positive class."""
-        return report_tables.positive_class(self._values)
+        return tables.positive_class(self._values)
 
     def summary(self) -> list[Block]:
         """A table of the main scores, and what there is to say of their intervals."""
-        return [*report_tables.score_table(self._values, self._main_scores), *self._values.notes()]
+        return [*tables.score_table(self._values, self._main_scores), *self._values.notes()]
 
     def details(self) -> list[Block]:
         """The kinds of entity error or the worst inputs, and what the rates were taken over."""
-        tables = report_details.details(self._scores, self._digits)
-        return [*tables, report_details.how_to_read(self._result)]
+        return [*self._parts.tables(self._scores, self._digits), self._how_to_read()]
+
+    def _how_to_read(self) -> str:
+        spec = self._spec
+        sentences = [self._parts.orientation, *self._parts.what_is_counted(self._result)]
+        count = tasks.listed_count(spec)
+        if background := [spec.classes[each] for each in spec.background if each < count]:
+            sentences.append(f"Averages leave out the background, {listing(background)}.")
+        return " ".join([*sentences, *inputs.clusters(self._result)])
 
     @property
     def _main_scores(self) -> list[str]:
@@ -102,12 +109,12 @@ class Report(Printable):
         """Without the usual scores, which everyone finds in the table of classes."""
         if not names:
             return []
-        usual = [rate for rate in self.rates if rate in ("precision", "recall", "f1")]
-        prefixes = [f"{average}_" for average in report_tables.averages(self._spec)]
+        usual = [rate for rate in self.rates if rate in tasks.USUAL_RATES]
+        prefixes = [f"{average}_" for average in tasks.averages(self._spec)]
         if self._spec.binary:
             prefixes.append("")
         shown = {prefix + rate for prefix in prefixes for rate in usual}
-        if self._spec.task is not ENTITIES:
+        if self._parts.has_accuracy:
             shown.add("accuracy")
         return [name for name in dict.fromkeys(names) if name not in shown]
 
@@ -117,8 +124,8 @@ class Report(Printable):
             return PlainValues(self._scores, self._digits)
         rates = dict.fromkeys(self.rates)
         if self._spec.binary:
-            rates |= dict.fromkeys(report_tables.POSITIVE_RATES)
-        averages = report_tables.averages(self._spec)
+            rates |= dict.fromkeys(tables.POSITIVE_RATES)
+        averages = tasks.averages(self._spec)
         names = [f"{average}_{rate}" for average in averages for rate in self.rates]
         names = list(dict.fromkeys([*self._main_scores, *names]))
         return ValuesWithIntervals(self._scores, self._digits, rates, names)
@@ -168,13 +175,13 @@ class Report(Printable):
         rows = zip(self._spec.classes, zip(*columns.values(), strict=True), strict=True)
         return {
             "classes": list(self._spec.classes),
-            "orientation": report_details.orientation(self._result),
+            "orientation": self._parts.orientation,
             **_plain_counts(self._result),
             "total": self._scores.total.item(),
             "unanswered": columns["unanswered"],
             **json_ready(scores),
             "per_class": {str(name): dict(zip(columns, row, strict=True)) for name, row in rows},
-            **json_ready(report_details.plain_details(self._scores)),
+            **json_ready(self._parts.plain(self._scores)),
             "findings": self.findings,
         }
 
@@ -186,9 +193,9 @@ class Report(Printable):
         """
         import pandas
 
-        count = report_tables.listed_count(self._spec)
+        count = tasks.listed_count(self._spec)
         columns = self._class_columns(self.rates)
-        averages = report_tables.averages(self._spec)
+        averages = tasks.averages(self._spec)
         rows = [self._average_row(average, self.rates) for average in averages]
         support = self._scores.pooled(self._scores.outcomes.positives).item()
         for title, column in columns.items():
@@ -202,7 +209,7 @@ class Report(Printable):
         import csv
 
         columns = json_ready(self._class_columns(self._every_rate))
-        names = self._spec.classes[: report_tables.listed_count(self._spec)]
+        names = self._spec.classes[: tasks.listed_count(self._spec)]
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(["class", *columns])
@@ -221,16 +228,10 @@ def check_layout(digits: int, limit: int | None) -> None:
 
 
 def _default_rates(spec: Spec, logged: Sequence[str]) -> list[str]:
-    rates = ["precision", "recall", "f1"]
-    if spec.per_input and spec.task is not ENTITIES:
-        rates = ["precision", "recall", "dice", "iou"]
+    rates = list(tasks.PARTS[spec.task].per_input_rates if spec.per_input else tasks.USUAL_RATES)
     for name in logged:
         rate = registry.find_score(spec, name).rate
-        if (
-            rate is not None
-            and rate.name not in rates
-            and not (rate.name == "f1" and spec.per_input)
-        ):
+        if rate is not None and rate.name not in tasks.USUAL_RATES:
             rates.append(rate.name)
     return list(dict.fromkeys([*rates, *registry.optional_rates(spec)]))
 

@@ -1,4 +1,4 @@
-"""A small canvas of pixels for `snapshots`: text, pictures and PNG, with Pillow alone."""
+"""A small canvas of pixels: text, pictures and PNG, with Pillow alone."""
 
 import struct
 import zlib

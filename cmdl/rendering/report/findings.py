@@ -1,34 +1,32 @@
 """What a reader should take from a matrix, in plain sentences. A claim is made only if tested."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from cmdl.common.names import listing
 from cmdl.rendering.document import amount, counted, number, p_value, plural
-from cmdl.rendering.report_details import ENTITY_ERRORS, entity_outcomes
 from cmdl.statistics import claims
 from cmdl.statistics.scores import Scores
 from cmdl.tables.arrays import Mask
-from cmdl.tables.tasks import ENTITIES, SINGLE_LABEL
 
 
-def findings(scores: Scores, digits: int) -> list[str]:
-    """What casts doubt on the counts comes first."""
+def findings(scores: Scores, digits: int, errors: Callable[[Scores], list[str]]) -> list[str]:
+    """What casts doubt on the counts comes first. `errors` words the task's own errors."""
     if not scores.total:
         return [f"No {plural(scores.spec.task.sample_word)} were counted."]
-    found = [*_weights(scores), *_unanswered(scores)]
-    if scores.spec.task is SINGLE_LABEL:
-        found += _shifted_labels(scores) or _never_true(scores)
-        found += _confusions(scores)
-    elif scores.spec.task is ENTITIES:
-        found += _entity_errors(scores)
-    else:
-        found += _label_errors(scores)
     return [
-        *found,
+        *_weights(scores),
+        *_unanswered(scores),
+        *errors(scores),
         *_weakest(scores, digits),
         *_never_predicted(scores),
         *_baseline(scores, digits),
     ]
+
+
+def class_errors(scores: Scores) -> list[str]:
+    return [*(_shifted_labels(scores) or _never_true(scores)), *_confusions(scores)]
 
 
 def _counted(scores: Scores, value: float) -> str:
@@ -109,20 +107,7 @@ def _confusions(scores: Scores) -> list[str]:
     return [f"Largest confusions: {'; '.join(largest)}."]
 
 
-def _entity_errors(scores: Scores) -> list[str]:
-    kinds = entity_outcomes(scores)
-    wrong_type, wrong_boundary, missed, invented = (
-        amount(kinds[kind].sum().item()) for kind in ENTITY_ERRORS
-    )
-    support = _counted(scores, scores.outcomes.positives[:-1].sum().item())
-    return [
-        f"Of {support} in the truth, {wrong_type} got the wrong type, {wrong_boundary} a wrong "
-        f"boundary, and {missed} no entity at all. Another {invented} were predicted where there "
-        "is none."
-    ]
-
-
-def _label_errors(scores: Scores) -> list[str]:
+def label_errors(scores: Scores) -> list[str]:
     outcomes = scores.outcomes
     found = []
     for how, errors, among in [

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from cmdl.rendering.document import Block, Table, amount, plural
-from cmdl.rendering.report_values import PlainValues
+from cmdl.rendering.report.tasks import PARTS, averages, listed_count
+from cmdl.rendering.report.values import PlainValues
 from cmdl.statistics import claims
 from cmdl.statistics.scores import Scores
 from cmdl.tables.arrays import Indices, Values
-from cmdl.tables.spec import Spec
-from cmdl.tables.tasks import ENTITIES
 
 POSITIVE_RATES = {
     "precision": "precision",
@@ -21,18 +20,6 @@ POSITIVE_RATES = {
     "false_negative_rate": "false negative rate",
     "false_discovery_rate": "false discovery rate",
 }
-
-
-def averages(spec: Spec) -> tuple[str, ...]:
-    """The micro average is left out where it only repeats the accuracy."""
-    if spec.task.is_square and not (spec.ignored_classes or spec.background):
-        return "macro", "weighted"
-    return "micro", "macro", "weighted"
-
-
-def listed_count(spec: Spec) -> int:
-    """How many classes have a row. Among entities the last, "nothing", has none."""
-    return spec.size - (spec.task is ENTITIES)
 
 
 def class_table(values: PlainValues, rates: Sequence[str], limit: int | None) -> list[Block]:
@@ -72,7 +59,7 @@ def _footer(values: PlainValues, rates: Sequence[str]) -> list[list[str]]:
     scores = values.scores
     task = scores.spec.task
     rows = []
-    if task is not ENTITIES:
+    if PARTS[task].has_accuracy:
         cells = [""] * len(rates)
         like_accuracy = (rates.index(rate) for rate in ("f1", "dice", "recall") if rate in rates)
         cells[next(like_accuracy, -1)] = values.of_score("accuracy")
