@@ -7,10 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from cmdl.common.errors import CmdlError
-from cmdl.common.names import listing, several
+from cmdl.common.names import several
 from cmdl.rendering.document import Block, Bullets, Document, Printable, json_ready, no_formula
-from cmdl.rendering.report import inputs, tables, tasks
-from cmdl.rendering.report.findings import findings
+from cmdl.rendering.report import tables, tasks
 from cmdl.rendering.report.values import PlainValues, ValuesWithIntervals
 from cmdl.statistics import registry
 from cmdl.statistics.scores import Scores
@@ -69,7 +68,7 @@ class Report(Printable):
     @cached_property
     def findings(self) -> list[str]:
         """The sentences under the tables."""
-        return findings(self._scores, self._digits, self._parts.errors)
+        return tasks.findings_of(self._scores, self._digits)
 
     def document(self) -> Document:
         """The paragraphs, tables and lists that every printed form is made from."""
@@ -91,15 +90,8 @@ class Report(Printable):
 
     def details(self) -> list[Block]:
         """The kinds of entity error or the worst inputs, and what the rates were taken over."""
-        return [*self._parts.tables(self._scores, self._digits), self._how_to_read()]
-
-    def _how_to_read(self) -> str:
-        spec = self._spec
-        sentences = [self._parts.orientation, *self._parts.what_is_counted(self._result)]
-        count = tasks.listed_count(spec)
-        if background := [spec.classes[each] for each in spec.background if each < count]:
-            sentences.append(f"Averages leave out the background, {listing(background)}.")
-        return " ".join([*sentences, *inputs.clusters(self._result)])
+        how_to_read = " ".join([self._parts.orientation, *tasks.how_to_read(self._result)])
+        return [*self._parts.tables(self._scores, self._digits), how_to_read]
 
     @property
     def _main_scores(self) -> list[str]:

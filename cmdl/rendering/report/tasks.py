@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from cmdl.common.names import listing
 from cmdl.rendering.document import Block
 from cmdl.rendering.report import entities, findings, inputs
 from cmdl.statistics.scores import Scores
@@ -63,3 +64,17 @@ def averages(spec: Spec) -> tuple[str, ...]:
     if PARTS[spec.task].micro_is_accuracy and not (spec.ignored_classes or spec.background):
         return "macro", "weighted"
     return "micro", "macro", "weighted"
+
+
+def findings_of(scores: Scores, digits: int) -> list[str]:
+    return findings.findings(scores, digits, PARTS[scores.spec.task].errors)
+
+
+def how_to_read(result: Result) -> list[str]:
+    """Sentences on what the rates, averages and intervals were taken over."""
+    spec = result.spec
+    sentences = PARTS[spec.task].what_is_counted(result)
+    count = listed_count(spec)
+    if background := [spec.classes[position] for position in spec.background if position < count]:
+        sentences.append(f"Averages leave out the background, {listing(background)}.")
+    return [*sentences, *inputs.clusters(result)]
