@@ -1,0 +1,1 @@
+from cmdl.rendering.report.tables import score_table  # noqa: F401

@@ -1,0 +1,1 @@
+from cmdl.rendering.report.values import ValuesWithIntervals  # noqa: F401
