@@ -66,7 +66,7 @@ class Weakest(NamedTuple):
 def _g_test(observed: float, expected: Sequence[float]) -> float:
     """The one-sided p-value that a count is above the first expected one, with Yates's correction.
 
-    The expected counts are a pair, or a table of two by two in the order of a circle, so that neighbours
+    The expected counts are a pair, or a table of two by two read clockwise, so that neighbours
     stray in opposite directions. It is close to the exact tests far into their tails, takes counts
     that are not whole, and spares a plain report the loading of SciPy.
     """

@@ -35,6 +35,8 @@ __all__ = [
     "why_no_interval",
 ]
 
+_UNBOUNDED = "a score without bounds can rest on its largest few values"
+
 
 def why_no_interval(result: Result, name: str | None = None) -> str | None:
     """Why this score, or without one any score, gets no interval. It follows "because"."""
@@ -85,6 +87,8 @@ def of_classes(
     found = find_rate(result.spec, rate)
     sampling = Sampling(result, resamples, seed)
     _refuse(sampling.why_no_interval(found.tables))
+    if not _has_a_scale(found.bounds, found):
+        _refuse(_UNBOUNDED)
     return _of_rate(sampling, found, level)
 
 
@@ -98,6 +102,11 @@ def _refuse(reason: str | None) -> None:
         raise CmdlError(f"No interval applies, because {reason}.")
 
 
+def _has_a_scale(bounds: tuple[float, float], rate: Rate | None) -> bool:
+    """Intervals are made between the bounds or, for a ratio of two rates, on the log scale."""
+    return math.isfinite(bounds[1] - bounds[0]) or (rate is not None and rate.ratio_of is not None)
+
+
 def _why_not(sampling: Sampling, score: Score) -> str | None:
     if reason := sampling.why_no_interval(score.tables):
         return reason
@@ -105,8 +114,10 @@ def _why_not(sampling: Sampling, score: Score) -> str | None:
     if score.inner is not None and not Slicing(result, score.slices).can_split(score.tables):
         return "the curves were not kept by slice"
     is_of_inputs = score.average == "per_input"
-    if is_of_inputs and not math.isfinite(score.bounds[1]):
-        return "a mean of ratios without an upper bound rests on its largest few"
+    if is_of_inputs and score.bounds != (0, 1):
+        return "only rates from 0 to 1 have one for their mean over inputs"
+    if not _has_a_scale(score.bounds, (score.inner or score).rate):
+        return _UNBOUNDED
     if is_of_inputs and len(result.inputs or ()) < FEWEST_UNITS:
         return f"it takes {FEWEST_UNITS} inputs to show how much they differ"
     return rare_outcomes.why_too_sparse(sampling, score)
@@ -169,7 +180,9 @@ def _of_rate(sampling: Sampling, rate: Rate, level: float) -> Interval[Values]:
         has_clusters = sampling.clusters is not None
         return proportions.ratio_interval(above, below, level, may_correlate=has_clusters)
     estimate = proportions.of_rate(sampling, rate)
-    return estimate.interval(level, higher_is_better=rate.higher_is_better)
+    low, high = estimate.interval(level, higher_is_better=rate.higher_is_better)
+    lowest, highest = rate.bounds
+    return Interval(lowest + (highest - lowest) * low, lowest + (highest - lowest) * high)
 
 
 def _with_rare_outcomes(

@@ -1,7 +1,7 @@
 """Estimates of the scores that are one sum over another. Their jackknife has a closed form."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
 
@@ -15,14 +15,25 @@ from cmdl.statistics.sampling import FEWEST_UNITS, Sampling
 from cmdl.statistics.totals import Totals
 from cmdl.statistics.units import Units
 from cmdl.tables.arrays import Values, divide
+from cmdl.tables.tasks import Outcomes
 
 Sides = Callable[[Totals], Fraction]
 
+# What a sample of each kind adds to the fields of `Outcomes`.
+_ONE_SAMPLE = {
+    "tp": (1, 0, 0, 0, 1, 0),
+    "fp": (0, 1, 0, 0, 0, 1),
+    "fn": (0, 0, 1, 0, 1, 0),
+    "tn": (0, 0, 0, 1, 0, 1),
+}
+
 
 def of_rate(sampling: Sampling, rate: Rate) -> Estimate:
-    """A rate that is a fraction, for each class."""
-    if rate.beta is None:
+    """A rate that is a fraction, for each class. It is rescaled to between 0 and 1."""
+    if rate.is_proportion:
         return of_proportion(sampling, rate.sides, rate.tables)
+    if rate.beta is None:
+        return _of_any_fraction(sampling, rate)
     # In an F-score, a hit, a miss and a false alarm each weigh differently.
     weight = rate.beta**2
     outcomes = sampling.scores.outcomes
@@ -31,6 +42,38 @@ def of_rate(sampling: Sampling, rate: Rate) -> Estimate:
     sides = rate.sides(sampling.scores)
     independent = if_independent(sides, rate.sides(sampling.squared), 1 + weight, per_error)
     return _over_units(sampling, sampling.clusters, rate.sides, rate.tables, independent)
+
+
+def _of_any_fraction(sampling: Sampling, rate: Rate) -> Estimate:
+    """The jackknife of a class's outcomes, for a rate that has no closed form."""
+    whole = sampling.scores.outcomes
+    lowest, highest = rate.bounds
+
+    def without(part: Iterable[Values | float]) -> Values:
+        assert rate.fraction is not None
+        rest = Outcomes(*(own - some for own, some in zip(whole, part, strict=True)))
+        return (divide(*rate.fraction(rest)) - lowest) / (highest - lowest)
+
+    value = without([0] * len(whole))
+    variance = np.zeros_like(value)
+    for kind, one_sample in _ONE_SAMPLE.items():
+        weight, squares = getattr(whole, kind), getattr(sampling.squared.outcomes, kind)
+        each = divide(squares, weight)
+        move = without(each * count for count in one_sample) - value
+        variance += np.nan_to_num(move**2 * weight / each)
+    rarer = np.fmin(whole.positives, whole.negatives) / sampling.typical_weight
+    size = size_for(value, variance, rarer)
+    if sampling.clusters is None:
+        return Estimate(value, size, units=rarer)
+
+    spreads = (
+        Spread.of(
+            np.nan_to_num(without(stack.outcomes) - value),
+            np.nan_to_num(divide(stack.outcomes.positives, whole.positives)),
+        )
+        for stack in sampling.each_unit(rate.tables)
+    )
+    return with_spread(value, reduce(Spread.plus, spreads), sampling.clusters, size)
 
 
 def of_proportion(sampling: Sampling, sides: Sides, tables: Sequence[str]) -> Estimate:

@@ -111,7 +111,8 @@ class Rate:
     def average(self, totals: Totals, *, by_support: bool) -> Values:
         """An undefined rate counts as 0."""
         counts = self._class_counts(totals, by_support=by_support)
-        return divide((np.fmax(self.per_class(totals), 0) * counts).sum(-1), counts.sum(-1))
+        rates = self.per_class(totals)
+        return divide((np.where(np.isnan(rates), 0, rates) * counts).sum(-1), counts.sum(-1))
 
 
 def f_beta(beta: float, name: str | None = None) -> Rate:

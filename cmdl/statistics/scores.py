@@ -28,7 +28,7 @@ class Scores(Totals):
     def per_input(self, name: str) -> Values:
         """A rate by input and class, which is NaN for a class neither present nor predicted."""
         rate = find_rate(self.spec, name)
-        find_score(self.spec, f"per_input_{name}")
+        find_score(self.spec, f"per_input_{name}")  # refuses what is not kept by input
         return derived.for_each_input(
             self.result, lambda totals: derived.rate_where_present(totals, rate)
         )

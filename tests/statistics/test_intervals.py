@@ -9,6 +9,7 @@ from statsmodels.stats.proportion import proportion_confint
 import cmdl
 from benchmarks.calibration.populations import Classifier, Scorer, Tagger
 from cmdl.statistics import intervals, registry
+from cmdl.statistics.rates import RATES, Rate
 from tests.helpers import classified
 
 TEXTBOOK = cmdl.ConfusionMatrix.from_counts([[50, 10], [5, 100]])
@@ -215,6 +216,37 @@ def test_huge_counts_give_a_tight_interval():
     cm = cmdl.ConfusionMatrix.from_counts(np.array([[50, 10], [5, 100]]) * 10**10)
     expected = width(cmdl.ConfusionMatrix.from_counts(TEXTBOOK.counts * 10**4).interval("mcc"))
     assert width(cm.interval("mcc")) == pytest.approx(expected / 1000, rel=0.05)
+
+
+@pytest.fixture
+def informedness(monkeypatch):
+    """A newly declared rate that is no proportion, and can be negative."""
+
+    def fraction(o):
+        return o.tp * o.negatives - o.fp * o.positives, o.positives * o.negatives
+
+    rate = Rate("informedness", "", fraction, is_proportion=False, bounds=(-1, 1))
+    monkeypatch.setitem(RATES, rate.name, rate)
+    return rate
+
+
+@pytest.mark.usefixtures("informedness")
+@pytest.mark.parametrize("copies", [1, 10])
+def test_a_new_rate_gets_averages_and_intervals(copies):
+    labels = np.repeat([[0, 0, 1, 1], [0, 1, 0, 1]], [40, 60, 50, 50], 1).repeat(copies, 1)
+    clusters = np.arange(200).repeat(copies) if copies > 1 else None
+    cm = cmdl.ConfusionMatrix.from_predictions(*labels, clusters=clusters)
+    reach = 1.96 * np.sqrt(0.4 * 0.6 / 100 + 0.5 * 0.5 / 100)
+    for name in "informedness", "macro_informedness":
+        assert cm.score(name) == pytest.approx(-0.1)
+        assert cm.interval(name) == pytest.approx((-0.1 - reach, -0.1 + reach), abs=0.01)
+
+
+def test_a_new_rate_without_bounds_gets_no_interval(informedness, monkeypatch):
+    monkeypatch.setitem(RATES, "informedness", replace(informedness, bounds=(0, np.inf)))
+    for ask in TEXTBOOK.interval, TEXTBOOK.class_intervals:
+        with pytest.raises(cmdl.CmdlError, match="without bounds"):
+            ask("informedness")
 
 
 def test_an_undefined_rate_has_no_interval():
