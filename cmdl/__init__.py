@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from cmdl.rendering.report import Report
     from cmdl.rendering.slices_report import SlicesReport
     from cmdl.rendering.style import HeatmapStyle
+    from cmdl.runs.record import Record
     from cmdl.runs.run import Run
     from cmdl.statistics.intervals import Interval
     from cmdl.tables.options import Options
@@ -44,6 +45,7 @@ __all__ = [
     "Page",
     "Predictions",
     "Ranking",
+    "Record",
     "Report",
     "Run",
     "Slices",
@@ -67,6 +69,7 @@ _MODULE_OF = {
     "Page": "cmdl.rendering.page",
     "Predictions": "cmdl.matrices.predictions",
     "Ranking": "cmdl.comparing.ranking",
+    "Record": "cmdl.runs.record",
     "Report": "cmdl.rendering.report",
     "Run": "cmdl.runs.run",
     "Slices": "cmdl.matrices.slices",

@@ -19,7 +19,7 @@ from cmdl.tables.spec import Spec
 _PIECE_SAMPLES = 2**16
 _PIECE_SCORES = 2**20
 
-Check = Callable[[Sequence[Located]], None]
+Observer = Callable[[Sequence[Located]], None]
 
 
 def count_on_host(
@@ -27,7 +27,9 @@ def count_on_host(
     layout: Layout,
     batch: Batch,
     inputs: Inputs | None = None,
-    check: Check | None = None,
+    check: Observer | None = None,
+    *,
+    observe: Observer | None = None,
 ) -> None:
     """Add a batch to a tally.
 
@@ -36,9 +38,12 @@ def count_on_host(
         layout: What `read_layout` made of the batch.
         batch: NumPy arrays, of which nothing is kept.
         inputs: Needed if the spec follows inputs, or if they have ids, clusters or slices.
-        check: Sees the located pieces before any is added, and may raise.
+        check: Sees the located pieces before any is added, and may raise. It is not called for a
+            batch that is already known to hold nothing but classes and ignored labels.
+        observe: Sees the located pieces of every batch.
     """
-    if batch.pred.size >= FEWEST_LABELS and tally.add_pairs(layout, batch, inputs):
+    may_take_pairs = observe is None and batch.pred.size >= FEWEST_LABELS
+    if may_take_pairs and tally.add_pairs(layout, batch, inputs):
         return
     spec = tally.spec
     next_sample = tally.next_sample
@@ -48,6 +53,8 @@ def count_on_host(
         next_sample += len(located[-1].rows)
     if check is not None:
         check(located)
+    if observe is not None:
+        observe(located)
 
     tally.next_sample = next_sample
     if inputs is None:

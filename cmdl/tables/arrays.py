@@ -12,6 +12,8 @@ Indices: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 Shape: TypeAlias = tuple[int, ...]
 
+_FEWEST_FOR_A_SPARSE_PRODUCT = 100_000  # values; fewer do not repay building the matrix
+
 
 class Factors(NamedTuple):
     """A column as its distinct values, sorted, and each row's position among them."""
@@ -77,6 +79,12 @@ def sum_by(groups: Values, values: Values, size: int) -> Values:
         sums = np.zeros(size, values.dtype)
         np.add.at(sums, groups, values)
         return sums
+    if values.size < _FEWEST_FOR_A_SPARSE_PRODUCT:
+        *stack, _ = values.shape
+        table_starts = np.arange(math.prod(stack)) * size
+        positions = (table_starts[:, None] + groups).reshape(-1)
+        sums = sum_by(positions, values.reshape(-1), len(table_starts) * size)
+        return sums.reshape(*stack, size)
     from scipy.sparse import csr_array
 
     members = np.arange(len(groups))
