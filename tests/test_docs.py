@@ -5,16 +5,16 @@ import shlex
 
 import keras
 import lightning
-import numpy as np
 import pytest
 import torch
 
-import cmdl
 from cmdl.command_line.main import main
-from cmdl.statistics.rates import ALIASES
-from tests.helpers import ROOT
+from cmdl.statistics.catalogue import WHOLE_SCORES
+from cmdl.statistics.rates import RATES
+from cmdl.statistics.registry import ALIASES
 from tests.adapters.keras.models import X, Y, mlp
 from tests.adapters.lightning.models import loader
+from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -52,8 +52,6 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_score_is_in_the_reference():
-    options = {"curves": True, "from_logits": True, "costs": np.eye(2)}
-    matrices = cmdl.ConfusionMatrix(2, **options), cmdl.MultilabelConfusionMatrix(2, **options)
-    names = {re.sub("^(macro|weighted|micro)_", "", n) for m in matrices for n in m.scoring.names()}
+    names = [*WHOLE_SCORES, *RATES, *ALIASES]
     reference = (ROOT / "docs/scores.md").read_text()
-    assert [name for name in names | set(ALIASES) if f"`{name}`" not in reference] == []
+    assert [name for name in names if f"`{name}`" not in reference] == []
