@@ -174,6 +174,12 @@ def test_a_confident_floor_is_the_binomial_order_statistic(rate):
     assert stats.binom.sf(hits - 1, trials, 0.95) <= 0.1 < stats.binom.sf(hits - 4, trials, 0.95)
 
 
+def test_two_floors_share_the_risk():
+    curves = curves_of(PLAIN[0], PROBABILITIES)
+    both = curves.best_threshold(min_recall=0.9, min_specificity=0.1, confidence=0.8)
+    assert both == curves.best_threshold(min_recall=0.9, confidence=0.9)
+
+
 def test_a_confident_floor_on_precision_is_stricter():
     curves = curves_of(PLAIN[0], PROBABILITIES)
     for prevalence in None, 0.5:

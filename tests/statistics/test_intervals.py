@@ -127,6 +127,76 @@ def test_the_influence_on_average_precision_agrees_with_the_bootstrap():
     assert width(curves.interval("average_precision")) == pytest.approx(expected, rel=0.2)
 
 
+def test_the_auc_of_independent_samples_has_delongs_width():
+    """With few, widely spread negatives, the variance exceeds Newcombe's."""
+    is_negative, logits, _ = Scorer(0.7, 4).sample(np.random.default_rng(0), 200, 3000)
+    curves = cmdl.Curves(2, from_logits=True)
+    curves.update(~is_negative, -logits)
+    wins = logits[is_negative, None] > logits[~is_negative]
+    variance = wins.mean(0).var() / 3000 + wins.mean(1).var() / 200
+    assert width(curves.interval("roc_auc")) == pytest.approx(3.92 * np.sqrt(variance), rel=0.03)
+
+
+def test_a_perfect_area_from_few_samples_is_uncertain():
+    curves = cmdl.Curves(2, from_logits=False)
+    curves.update(np.arange(100) >= 80, np.linspace(0, 1, 100))
+    expected = proportion_confint(20, 20, method="wilson")
+    assert curves.interval("average_precision") == pytest.approx(expected)
+    assert 0.8 < curves.interval("roc_auc").low < 0.9
+
+
+def test_intervals_allow_for_the_bias_of_many_small_classes():
+    model = Classifier.even(3000, 0.7)
+    cm = cmdl.ConfusionMatrix.from_predictions(*model.sample(np.random.default_rng(0), 24_000))
+    assert cm.score("macro_f1") < 0.69
+    assert cm.interval("macro_f1").high > 0.7
+
+
+def test_average_precision_allows_for_its_bias_with_few_positives():
+    truth, logits = classified(1000, 200, skill=0)
+    options = {"curves": True, "from_logits": True, "keep_predictions": True}
+    cm = cmdl.ConfusionMatrix.from_predictions(truth, logits, **options)
+    assert cm.score("macro_average_precision") > 0.009
+    assert cm.interval("macro_average_precision").low < 0.005
+
+
+def test_an_average_over_classes_of_single_samples_gets_no_interval():
+    model = Classifier.even(500, 0.7)
+    cm = cmdl.ConfusionMatrix.from_predictions(*model.sample(np.random.default_rng(0), 500), 500)
+    assert list(intervals.available(cm.result, ["macro_f1", "micro_f1"])) == ["micro_f1"]
+    assert "fewer than two samples" in intervals.why_no_interval(cm.result, "macro_f1")
+
+
+def test_a_calibrated_models_interval_reaches_0():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        stated = rng.random(2000)
+        curves = cmdl.Curves(2, from_logits=False)
+        curves.update(rng.random(2000) < stated, stated)
+        low, high = curves.interval("calibration_error")
+        assert low == 0 < curves.calibration_error() < high < 0.07
+
+
+def test_few_clusters_get_students_t():
+    rights = [30, 40, 45, 55, 60, 70]
+    is_right = np.arange(100) < np.array(rights)[:, None]
+    cm = cmdl.ConfusionMatrix(2, keep_predictions=True)
+    cm.update(np.ones(600, int), is_right.ravel(), clusters=np.arange(600) // 100)
+    size = 0.25 / stats.sem(np.divide(rights, 100)) ** 2 * (1.959964 / stats.t.ppf(0.975, 5)) ** 2
+    expected = proportion_confint(size / 2, size, method="wilson")
+    assert cm.interval("accuracy").high == pytest.approx(expected[1], rel=1e-4)
+
+
+def test_heavy_mistakes_shrink_the_sample_size_below_kishs():
+    is_right = np.arange(1000) >= 50
+    weights = np.where(is_right, 1.0, 5.0)
+    cm = cmdl.ConfusionMatrix.from_predictions(
+        np.ones(1000, int), is_right, 2, sample_weight=weights
+    )
+    error = np.sqrt(np.sum((weights * (is_right - cm.accuracy)) ** 2)) / weights.sum()
+    assert width(cm.interval("accuracy")) == pytest.approx(3.92 * error, rel=0.02)
+
+
 def test_the_seed_fixes_the_random_groups():
     cm = cmdl.ConfusionMatrix.from_predictions(*classified(3000, 40))
     assert cm.interval("mcc") == cm.interval("mcc") != cm.interval("mcc", seed=1)

@@ -7,6 +7,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 import cmdl
 from benchmarks.calibration.populations import Classifier
+from benchmarks.calibration.slices import paired_t, patients_at_all_sites
 from cmdl.statistics.subgroups import score_slices
 from tests.helpers import classified, oracle
 
@@ -108,6 +109,21 @@ def test_the_worst_slice_passes_over_slices_without_the_score():
     assert cm.score("worst_recall[site]") == cm.score("worst_recall[1][site]") == 0.5
     low, high = cm.interval("worst_recall[site]")
     assert 0 < low < 0.5 < high
+
+
+def test_the_worst_slices_upper_end_allows_for_picking_it():
+    cm = counted()
+    worst = min(cm.by("site").values(), key=lambda each: each.accuracy)
+    low, high = cm.interval("worst_accuracy[site]")
+    assert low == pytest.approx(worst.interval("accuracy").low)
+    assert high == pytest.approx(worst.interval("accuracy", level=1 - 0.05 / 3).high)
+
+
+def test_patients_seen_at_every_site_are_paired():
+    sites = patients_at_all_sites(np.random.default_rng(0), share=0.2)
+    [finding] = score_slices(sites.count().result, ["site"]).findings
+    assert finding.position == 0
+    assert finding.p_value == pytest.approx(4 * paired_t(sites), rel=0.3)
 
 
 def test_a_slice_with_a_harder_mix_of_classes_is_not_worse():
