@@ -1,30 +1,41 @@
-"""What a metric adds to a Lightning validation."""
+"""What cmdl adds to a Lightning validation, and to a whole `fit` with `log_dir`."""
 
-import itertools
+import argparse
 import logging
+import random
 import statistics
+import tempfile
 import time
 import warnings
 
 import lightning
 import torch
 import torchmetrics.classification as tm
+from torch.utils.data import DataLoader
 from torchmetrics import MetricCollection
 
-from benchmarks.timing import at_least, duration, row, table
+from benchmarks.timing import at_least, at_most, duration, ratio, row, table
 from cmdl.lightning import ConfusionMatrixCallback
 from cmdl.torch import ConfusionMatrixMetric
 
-BATCHES, BATCH, ROUNDS = 391, 128, 21  # 50,000 samples
+FEATURES = 64
+EPOCHS, EPOCH_SECONDS = 4, 1.0
+QUIET = {
+    "logger": False,
+    "enable_progress_bar": False,
+    "enable_checkpointing": False,
+    "enable_model_summary": False,
+    "num_sanity_val_steps": 0,
+}
 
 
 class Model(lightning.LightningModule):
-    def __init__(self, net, metric):
+    def __init__(self, net, metric=None):
         super().__init__()
         self.net, self.metric = net, metric
 
     def training_step(self, batch):
-        return self.net(batch[0]).sum() * 0
+        return torch.nn.functional.cross_entropy(self.net(batch[0]), batch[1])
 
     def configure_optimizers(self):
         return torch.optim.SGD(self.parameters(), 0)
@@ -48,47 +59,83 @@ def collection(classes, **options):
     return MetricCollection([kind(classes, **options) for kind in kinds])
 
 
-def run(device):
-    logging.disable(logging.INFO)
-    warnings.filterwarnings("ignore", module="lightning")
-    columns = "no metric", "cmdl adds", "torchmetrics adds", "ratio", "target", "ratio, unchecked"
-    table("Lightning validation of 50,000 samples", "classes", *columns)
-    for classes, call in itertools.product([10, 1000], ["fit", "validate"]):
-        measure(classes, call, device)
+def batches(count, size, classes):
+    data = [(torch.randn(size, FEATURES), torch.randint(classes, (size,))) for _ in range(count)]
+    return DataLoader(data, None)
 
 
-def measure(classes, call, device):
-    data = [(torch.randn(BATCH, 64), torch.randint(classes, (BATCH,))) for _ in range(BATCHES)]
-    loader, net = torch.utils.data.DataLoader(data, None), torch.nn.Linear(64, classes)
+def seconds(device, model, callbacks, train, val, **options):
+    """Of one `fit`, its end included."""
+    trainer = lightning.Trainer(
+        accelerator=device.type, devices=1, callbacks=callbacks, **QUIET, **options
+    )
+    start = time.perf_counter()
+    trainer.fit(model, train, val)
+    return time.perf_counter() - start
+
+
+def validation(classes, size, device, rounds):
+    val, net = batches(50_000 // size, size, classes), torch.nn.Linear(FEATURES, classes)
     callback = ConfusionMatrixCallback(verbose=False)
+    checked = Model(net, collection(classes))
     setups = [
-        (Model(net, None), []),
+        (Model(net), []),
         (Model(net, ConfusionMatrixMetric(classes)), [callback]),
-        (Model(net, collection(classes)), []),
+        (checked, []),
         (Model(net, collection(classes, validate_args=False)), []),
     ]
-    quiet = {"logger": False, "enable_progress_bar": False, "enable_checkpointing": False}
-    quiet |= {"max_epochs": 1, "limit_train_batches": 1, "num_sanity_val_steps": 0}
-    quiet |= {"enable_model_summary": False}
+    once = {"max_epochs": 1, "limit_train_batches": 1}
+    times = [[seconds(device, *each, val, val, **once) for each in setups] for _ in range(rounds)]
+    assert (callback.run["val"][-1].counts == checked.counts.cpu().numpy()).all()
 
-    def seconds(model, callbacks):
-        trainer = lightning.Trainer(
-            accelerator=device.type, devices=1, callbacks=callbacks, **quiet
-        )
-        start = time.perf_counter()
-        if call == "fit":
-            trainer.fit(model, loader, loader)
-        else:
-            trainer.validate(model, loader, verbose=False)
-        return time.perf_counter() - start
-
-    rounds = [[seconds(*setup) for setup in setups] for _ in range(ROUNDS)]
-    assert (callback.run["val"][-1].counts == setups[2][0].counts.cpu().numpy()).all()
-    ours, theirs, unchecked = (statistics.median(r[at] - r[0] for r in rounds) for at in (1, 2, 3))
-    times = map(duration, (statistics.median(r[0] for r in rounds), ours, theirs))
-    row(
-        f"{classes:,}, in `{call}`",
-        *times,
-        *at_least(theirs / ours, 5),
-        at_least(unchecked / ours, None)[0],
+    bare = statistics.median(each[0] for each in times)
+    ours, theirs, unchecked = (
+        max(statistics.median(each[column] - each[0] for each in times), 1e-4)
+        for column in (1, 2, 3)
     )
+    durations = map(duration, (bare, ours, theirs))
+    name = f"{classes:,} classes, batches of {size}"
+    row(name, *durations, *at_least(theirs / ours, 5), ratio(unchecked / ours))
+
+
+def whole_fit(classes, device, rounds):
+    """With `log_dir`, as in the README, against neither metric nor callback."""
+    layers = torch.nn.Linear(FEATURES, 512), torch.nn.ReLU(), torch.nn.Linear(512, classes)
+    net, val = torch.nn.Sequential(*layers), batches(40, 128, classes)
+    trial = min(seconds(device, Model(net), [], val, val, max_epochs=2) for _ in range(2))
+    train = batches(round(EPOCH_SECONDS * 2 * len(val) / trial), 128, classes)
+
+    def fit(model, callbacks):
+        return seconds(device, model, callbacks, train, val, max_epochs=EPOCHS)
+
+    without, with_it = [], []
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory() as log_dir:
+            callback = ConfusionMatrixCallback(log_dir, verbose=False)
+            without.append(fit(Model(net), []))
+            with_it.append(fit(Model(net, ConfusionMatrixMetric(classes)), [callback]))
+    bare, ours = statistics.median(without), statistics.median(with_it)
+    row(f"{classes:,} classes", duration(bare), duration(ours), *at_most(ours / bare, 1.05))
+
+
+def run(device, is_thorough=True):
+    logging.disable(logging.INFO)
+    warnings.filterwarnings("ignore", module="lightning")
+    few, many = random.randint(5, 40), random.randint(300, 1000)
+    columns = "no metric", "cmdl adds", "torchmetrics adds", "ratio", "target", "ratio, unchecked"
+    table("Lightning validation of 50,000 samples", "job", *columns)
+    for classes in few, many:
+        validation(classes, random.randint(100, 250), device, rounds=15 if is_thorough else 3)
+
+    title = f"A Lightning `fit` of {EPOCHS} one-second epochs"
+    table(title, "job", "no cmdl", "with `log_dir`", "ratio", "target")
+    for classes in (few, many) if is_thorough else (few,):
+        whole_fit(classes, device, rounds=5 if is_thorough else 3)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.lightning_job", description=__doc__)
+    parser.add_argument("--device", type=torch.device, default="cpu", help="for example cuda")
+    parser.add_argument("--all", action="store_true", help="more rounds, and many classes too")
+    arguments = parser.parse_args()
+    run(arguments.device, arguments.all)

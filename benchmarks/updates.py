@@ -1,104 +1,191 @@
-"""The time of one update, as a whole epoch divided by its batches."""
+"""The time of one update, as a whole epoch divided by its batches.
 
+`python -m benchmarks.updates` times sizes drawn at random. `--all` adds the fixed ones.
+"""
+
+import argparse
 import itertools
+import random
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 import cmdl
 from benchmarks import workloads
-from benchmarks.timing import at_least, duration, race, ratio, row, table
+from benchmarks.timing import at_least, at_most, duration, race, ratio, row, table
 from cmdl.torch import ConfusionMatrixMetric
 
-EPOCH_BYTES = 2**29
 DISTINCT_BYTES, MOST_DISTINCT = 2**24, 64  # the processor would learn one batch's branches
 GPU_TARGET = 3
+PER_INPUT_TARGET = 1.3
 
 
-def run(device, only=""):
-    threads = torch.get_num_threads()
-    groups = {"Updates": workloads.MAIN, "Other inputs": workloads.VARIANTS}
-    groups["Top-k, multilabel and curves"] = workloads.FEATURES
+class Effort(NamedTuple):
+    epoch_bytes: int
+    most_steps: int
+    patience: float  # seconds for each rival
+
+
+THOROUGH, QUICK = Effort(2**29, 1000, 1.5), Effort(2**28, 500, 0.25)
+REHEARSAL = Effort(1, 2, 0.01)  # `lazy` runs on the CPU, and its times mean nothing
+
+
+def run(device, only="", seed=None, is_thorough=True):
+    seed = random.randrange(10**6) if seed is None else seed
+    print(f"\nSizes are drawn with --seed {seed}.")
+    groups = workloads.drawn(random.Random(seed))
+    effort = QUICK
+    if is_thorough:
+        fixed = {"Updates": workloads.MAIN, "Other inputs": workloads.VARIANTS}
+        groups = {**fixed, "Top-k, multilabel and curves": workloads.FEATURES, **groups}
+        effort = THOROUGH
+    if device.type == "lazy":
+        effort = REHEARSAL
+
     for title, group in groups.items():
-        columns = ["batch", "cmdl", "fastest peer", "reading once", "ratio", "target"]
-        last = [f"ratio on {threads} threads"] if device.type == "cpu" else ["of bandwidth"]
-        table(title, *columns, *last)
-        for work in group:
-            if only not in work.name or (work.call == "core" and device.type != "cpu"):
-                continue
-            torch.set_num_threads(1)
-            ours, (peer, theirs), reading = measure(work, device)
-            torch.set_num_threads(threads)
-            if device.type == "cpu":
-                threaded, (_, threaded_peer), _ = measure(work, device)
-                target, last = work.target, ratio(threaded_peer / threaded)
-            else:
-                target, last = GPU_TARGET, f"{reading / ours:.0%}"
-            times = duration(ours), f"{duration(theirs)} ({peer})", duration(reading)
-            row(work.name, *times, *at_least(theirs / ours, target), last)
+        chosen = [work for work in group if only in work.name and can_run(work, device)]
+        if chosen:
+            compare(title, chosen, device, effort)
+    by_image = [work for work in groups["Dice of each image"] if only in work.name]
+    if by_image:
+        table("What `per_input` adds", "batch", "without", "with", "ratio", "target")
+    for work in by_image:
+        batches, steps = make_batches(work, device, effort)
+        plain = replace(work, options={})
+        epochs = {
+            "without": our_epoch(plain, batches, steps),
+            "with": our_epoch(work, batches, steps),
+        }
+        without, with_it = (
+            each / steps for each in race(epochs, patience=effort.patience).values()
+        )
+        times = duration(without), duration(with_it)
+        row(work.name, *times, *at_most(with_it / without, PER_INPUT_TARGET))
 
 
-def measure(work, device):
+def can_run(work, device):
+    suits_device = work.call != "core" or device.type == "cpu"
+    return suits_device and bool(work.peers(min(work.classes, 10), device))
+
+
+def compare(title, group, device, effort):
+    threads = torch.get_num_threads()
+    last = f"ratio on {threads} threads" if device.type == "cpu" else "of bandwidth"
+    table(title, "batch", "cmdl", "fastest peer", "reading once", "ratio", "target", last)
+    for work in group:
+        torch.set_num_threads(1)
+        ours, (peer, theirs), reading = measure(work, device, effort)
+        torch.set_num_threads(threads)
+        if device.type == "cpu":
+            threaded, (_, threaded_peer), _ = measure(work, device, effort)
+            target, last = work.target, ratio(threaded_peer / threaded)
+        else:
+            target, last = GPU_TARGET, f"{reading / ours:.0%}"
+        times = duration(ours), f"{duration(theirs)} ({peer})", duration(reading)
+        row(work.name, *times, *at_least(theirs / ours, target), last)
+
+
+def make_batches(work, device, effort):
+    """Some distinct batches, and how many steps make an epoch."""
     torch.manual_seed(0)
     size = sum(part.nbytes for part in work.make())
-    distinct = min(max(DISTINCT_BYTES // size, 1), MOST_DISTINCT)
+    distinct = min(max(DISTINCT_BYTES // size, 1), MOST_DISTINCT, effort.most_steps)
     batches = [[part.to(device) for part in work.make()] for _ in range(distinct)]
-    steps = min(max(EPOCH_BYTES // size, 8), 1000)
+    epoch_bytes = effort.epoch_bytes * (1 if device.type == "cpu" else 16)
+    return batches, min(max(epoch_bytes // size, 8), effort.most_steps)
+
+
+def our_epoch(work, batches, steps):
+    """cmdl is charged for reading the counts too, as that finishes all deferred work."""
     if work.call == "core":
         ours = cmdl.ConfusionMatrix(work.classes, **work.options)
-        feed, own_batches = ours.update, [(t.numpy(), p.numpy()) for p, t in batches]
+        batches = [(target.numpy(), preds.numpy()) for preds, target in batches]
     else:
         ours = ConfusionMatrixMetric(work.classes, **work.options)
-        feed, own_batches = ours if work.call == "forward" else ours.update, batches
+    feed = ours if work.call == "forward" else ours.update
 
-    def our_epoch():
+    def epoch():
         ours.reset()
-        for batch in itertools.islice(itertools.cycle(own_batches), steps):
+        for batch in itertools.islice(itertools.cycle(batches), steps):
             feed(*batch)
-        return ours.counted if work.call == "core" else ours.matrix()  # all deferred work too
+        return ours.result if work.call == "core" else ours.matrix()
 
-    def epoch_of(step, count):
-        def epoch():
-            for batch in itertools.islice(itertools.cycle(batches), count):
-                step(*batch[:2])
-            if device.type != "cpu":
-                torch.accelerator.synchronize()
+    return epoch
 
-        return epoch
 
-    # A peer is charged for its updates alone, and a slow one gets a shorter epoch.
-    jobs, lengths = {"cmdl": our_epoch}, {"cmdl": steps}
-    rivals = {"reading": lambda *parts: [part.max() for part in parts]}
-    if device.type == "cpu":
-        rivals["reading"] = lambda *parts: [bits(part).argmax() for part in parts]
+def peer_epoch(update, batches, steps):
+    """A peer is charged for its updates alone."""
+
+    def epoch():
+        for batch in itertools.islice(itertools.cycle(batches), steps):
+            update(*batch[:2])
+        wait_for(batches[0][0].device)
+
+    return epoch
+
+
+def measure(work, device, effort):
+    """Seconds for each step: cmdl's, the fastest peer's with its name, and one read of the batch."""
+    batches, steps = make_batches(work, device, effort)
+    rivals = {"reading": read_once}
     for name, peer in work.peers(work.classes, device).items():
-        rivals[name] = feeder(name, peer.to(device) if hasattr(peer, "to") else peer, work)
-        check_agreement(work, peer, rivals[name], batches[0][:2])
-    for name, step in rivals.items():
-        once = race({name: epoch_of(step, 1)}, rounds=1)[name]
+        check_agreement(work, peer, batches[0][:2])
+        rivals[name] = peer.update
+
+    jobs, lengths = {"cmdl": our_epoch(work, batches, steps)}, {"cmdl": steps}
+    for name, update in rivals.items():  # a slow one gets a shorter epoch
+        once = race({name: peer_epoch(update, batches, 1)}, rounds=1)[name]
         lengths[name] = min(max(int(0.03 / once), 1), steps)
-        jobs[name] = epoch_of(step, lengths[name])
-    times = {name: seconds / lengths[name] for name, seconds in race(jobs, patience=1.5).items()}
+        jobs[name] = peer_epoch(update, batches, lengths[name])
+    seconds = race(jobs, patience=effort.patience)
+    times = {name: seconds[name] / lengths[name] for name in jobs}
     ours, reading = times.pop("cmdl"), times.pop("reading")
     return ours, min(times.items(), key=lambda each: each[1]), reading
 
 
-def bits(tensor):
-    return (tensor.view(torch.int16) if tensor.itemsize == 2 else tensor).numpy()
+def read_once(*parts):
+    for part in parts:
+        if not part.is_cpu:
+            part.max()
+        elif part.itemsize == 2:  # NumPy is slow with half precision
+            part.view(torch.int16).numpy().argmax()
+        else:
+            part.numpy().argmax()
 
 
-def feeder(name, peer, work):
-    if name == "ignite":
-        return lambda preds, target: peer.update((preds, target))
-    return peer if work.call == "forward" else peer.update
+def wait_for(device):
+    if device.type == "lazy":
+        torch._lazy.mark_step()
+    elif device.type != "cpu":
+        torch.accelerator.synchronize()
 
 
-def check_agreement(work, peer, step, batch):
+def check_agreement(work, peer, batch):
     ours = ConfusionMatrixMetric(work.classes, **work.options)
     ours.update(*batch)
-    step(*batch)
-    theirs = peer.compute().cpu().numpy()
+    peer.update(*batch)
+    theirs = torch.as_tensor(peer.compute()).cpu().numpy()
     if work.score:
         np.testing.assert_allclose(ours.matrix().score(work.score), theirs, atol=work.tolerance)
     else:
         assert np.array_equal(ours.matrix().counts, theirs), f"{work.name}: the results differ"
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.updates", description=__doc__)
+    parser.add_argument("--device", type=torch.device, default="cpu", help="for example cuda")
+    parser.add_argument("--only", default="", help="time only the rows with this in their name")
+    parser.add_argument("--seed", type=int, help="draw the sizes of an earlier run")
+    parser.add_argument("--all", action="store_true", help="add the fixed sizes, and time longer")
+    arguments = parser.parse_args()
+    if arguments.device.type == "lazy":
+        from torch._lazy import ts_backend
+
+        ts_backend.init()
+    run(arguments.device, arguments.only, arguments.seed, arguments.all)
+
+
+if __name__ == "__main__":
+    main()

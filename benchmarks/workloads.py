@@ -1,14 +1,12 @@
-"""The batches of the update benchmark, and what each library is given to count them with."""
+"""The batches of the update benchmark."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import ignite.metrics as ignite
 import torch
-import torcheval.metrics as torcheval
-import torchmetrics.classification as tm
 
-THRESHOLDS = 200  # the peers' bins; cmdl has over 3,000
+from benchmarks import update_peers
 
 
 def scores(size, classes, *grid, dtype=torch.float32):
@@ -27,6 +25,17 @@ def labels(size, classes=10):
     def make():
         target = torch.randint(classes, (size,))
         return target.where(torch.rand(size) < 0.8, torch.randint(classes, (size,))), target
+
+    return make
+
+
+def masks(size, classes, side, dtype=torch.int64):
+    """Smooth label maps, whose predicted borders are a few pixels off."""
+
+    def make():
+        patches = torch.randint(classes, (size, 1, 12, 12)).float()
+        target = torch.nn.functional.interpolate(patches, (side, side))[:, 0].to(dtype)
+        return target.roll((3, 5), (1, 2)), target
 
     return make
 
@@ -63,65 +72,13 @@ def log_softmax(preds, target):
     return preds.log_softmax(1), target
 
 
-def checks_on_and_off(kind, *args, **options):
-    return {
-        "torchmetrics": kind(*args, **options),
-        "torchmetrics unchecked": kind(*args, validate_args=False, **options),
-    }
-
-
-def torchmetrics_only(classes, device, **options):
-    return checks_on_and_off(tm.MulticlassConfusionMatrix, classes, **options)
-
-
-def label_peers(classes, device):
-    others = {"torcheval": torcheval.MulticlassConfusionMatrix(classes, device=device)}
-    return torchmetrics_only(classes, device) | others
-
-
-def score_peers(classes, device):
-    return label_peers(classes, device) | {"ignite": ignite.ConfusionMatrix(classes, device=device)}
-
-
-def grid_peers(classes, device):
-    others = {"ignite": ignite.ConfusionMatrix(classes, device=device)}
-    return torchmetrics_only(classes, device) | others
-
-
-def binary_peers(classes, device):
-    others = {"torcheval": torcheval.BinaryConfusionMatrix(device=device)}
-    return checks_on_and_off(tm.BinaryConfusionMatrix) | others
-
-
-def ignoring_peers(classes, device):
-    return torchmetrics_only(classes, device, ignore_index=-100)
-
-
-def default_peers(classes, device):
-    return {n: p for n, p in label_peers(classes, device).items() if "unchecked" not in n}
-
-
-def top_k_peers(classes, device):
-    return checks_on_and_off(tm.MulticlassAccuracy, classes, top_k=5, average="micro")
-
-
-def multilabel_peers(classes, device):
-    return checks_on_and_off(tm.MultilabelConfusionMatrix, classes)
-
-
-def curve_peers(classes, device):
-    if classes == 2:
-        return checks_on_and_off(tm.BinaryAUROC, thresholds=THRESHOLDS)
-    return checks_on_and_off(tm.MulticlassAUROC, classes, thresholds=THRESHOLDS)
-
-
 @dataclass
 class Workload:
     name: str
     classes: int
     make: Callable
     target: float | None = 2
-    peers: Callable = score_peers
+    peers: Callable = update_peers.for_scores
     options: dict = field(default_factory=dict)
     call: str = "update"  # or "forward", or "core"
     score: str | None = None  # what the peers compute, if not the matrix
@@ -136,10 +93,10 @@ def of_scores(size, classes, target=2, note="", change=None, dtype=torch.float32
 
 SEGMENTS = scores(2, 19, 512, 512)
 DECLARED = {"from_logits": False}
-IGNORING = {"peers": ignoring_peers, "options": {"ignore_index": -100}}
-CURVES = {"peers": curve_peers, "options": {"curves": True, **DECLARED}, "tolerance": 0.01}
-TOP_5 = {"peers": top_k_peers, "options": {"top_k": 5}, "score": "top_5_accuracy"}
-MULTILABEL = {"peers": multilabel_peers, "options": {"multilabel": True, **DECLARED}}
+IGNORING = {"peers": update_peers.ignoring, "options": {"ignore_index": -100}}
+CURVES = {"peers": update_peers.curves, "options": {"curves": True, **DECLARED}, "tolerance": 0.01}
+TOP_5 = {"peers": update_peers.top_5, "options": {"top_k": 5}, "score": "top_5_accuracy"}
+MULTILABEL = {"peers": update_peers.multilabel, "options": {"multilabel": True, **DECLARED}}
 
 MAIN = [
     of_scores(128, 10),
@@ -147,35 +104,35 @@ MAIN = [
     of_scores(256, 100, 3),
     of_scores(256, 1000, 15),
     of_scores(256, 10_000, 1000),
-    Workload("2 × 19 × 512 × 512", 19, SEGMENTS, 10, grid_peers),
-    Workload("256 labels", 10, labels(256), 2, label_peers),
-    Workload("1,000,000 labels, default peers", 10, labels(10**6), 15, default_peers),
-    Workload("1,000,000 labels", 10, labels(10**6), 1.2, label_peers),
+    Workload("2 × 19 × 512 × 512", 19, SEGMENTS, 10, update_peers.for_grids),
+    Workload("256 labels", 10, labels(256), 2, update_peers.for_labels),
+    Workload("1,000,000 labels, default peers", 10, labels(10**6), 15, update_peers.with_defaults),
+    Workload("1,000,000 labels", 10, labels(10**6), 1.2, update_peers.for_labels),
 ]
 VARIANTS = [
     *(of_scores(n, c) for n, c in [(32, 3), (1024, 2), (1024, 32), (2048, 64), (65_536, 5)]),
     *(of_scores(n, c) for n, c in [(700, 62), (3000, 27), (512, 300)]),
     of_scores(256, 100, 3, ", log-probabilities", log_softmax),
-    Workload("16 × 21 × 32 × 32", 21, scores(16, 21, 32, 32), 2, grid_peers),
-    Workload("4,096 labels", 10, labels(4096), 2, label_peers),
-    Workload("50,000 labels", 10, labels(50_000), 1.2, label_peers),
-    Workload("256 binary scores", 2, probabilities(256), 2, binary_peers, DECLARED),
-    Workload("100,000 binary scores", 2, probabilities(100_000), 2, binary_peers, DECLARED),
+    Workload("16 × 21 × 32 × 32", 21, scores(16, 21, 32, 32), 2, update_peers.for_grids),
+    Workload("4,096 labels", 10, labels(4096), 2, update_peers.for_labels),
+    Workload("50,000 labels", 10, labels(50_000), 1.2, update_peers.for_labels),
+    Workload("256 binary scores", 2, probabilities(256), 2, update_peers.binary, DECLARED),
+    Workload("100,000 binary scores", 2, probabilities(100_000), 2, update_peers.binary, DECLARED),
     of_scores(128, 10, note=", float16", dtype=torch.float16),
     of_scores(256, 1000, note=", bfloat16", dtype=torch.bfloat16),
     of_scores(128, 10, note=", ignore_index", change=padded, **IGNORING),
     Workload("2 × 19 × 512 × 512, ignore_index", 19, changed(SEGMENTS, padded), **IGNORING),
     of_scores(4096, 10, note=", not contiguous", change=strided),
     of_scores(128, 10, None, ", weights (peers without)", weighted),
-    of_scores(128, 10, note=", forward", call="forward", peers=torchmetrics_only),
-    of_scores(256, 1000, note=", forward", call="forward", peers=torchmetrics_only),
+    of_scores(128, 10, note=", forward", call="forward", peers=update_peers.called),
+    of_scores(256, 1000, note=", forward", call="forward", peers=update_peers.called),
     of_scores(128, 10, note=", core", call="core"),
     of_scores(128, 10, note=", core, ignore_index", call="core", change=padded, **IGNORING),
     of_scores(256, 32, note=", core", call="core"),
     of_scores(256, 100, note=", core", call="core"),
     of_scores(256, 1000, note=", core", call="core"),
-    Workload("256 labels, core", 10, labels(256), 2, label_peers, call="core"),
-    Workload("4,096 labels, core", 10, labels(4096), 2, label_peers, call="core"),
+    Workload("256 labels, core", 10, labels(256), 2, update_peers.for_labels, call="core"),
+    Workload("4,096 labels, core", 10, labels(4096), 2, update_peers.for_labels, call="core"),
 ]
 FEATURES = [
     of_scores(128, 10, note=", top-5", **TOP_5),
@@ -187,3 +144,45 @@ FEATURES = [
     of_scores(128, 10, 10, ", curves", softmax, score="macro_roc_auc", **CURVES),
     of_scores(1024, 50, 10, ", curves", softmax, score="macro_roc_auc", **CURVES),
 ]
+
+
+def drawn(rng):
+    """Sizes that no code was tuned for, by the title of their table."""
+
+    def between(low, high):
+        return round(math.exp(rng.uniform(math.log(low), math.log(high))))
+
+    def of_labels(size, classes, target, peers):
+        name = f"{size:,} labels of {classes}"
+        return Workload(name, classes, labels(size, classes), target, peers)
+
+    def of_masks(target, peers, dtype=torch.int64, **rest):
+        size, classes, side = between(2, 6), between(4, 40), between(200, 500)
+        name = f"{size} masks of {side} × {side}, {classes} classes, {str(dtype)[6:]}"
+        return Workload(name, classes, masks(size, classes, side, dtype), target, peers, **rest)
+
+    size, classes, side = between(2, 6), between(4, 24), between(100, 300)
+    grid = f"{size} × {classes} × {side} × {side}", classes, scores(size, classes, side, side)
+    rows, width = between(32, 1000), between(5, 300)
+    tags = f"{rows:,} × {width} multilabel", width, probabilities(rows, width)
+    by_image = {"options": {"per_input": True}, "score": "per_input_dice", "tolerance": 0.02}
+    return {
+        "Sizes drawn at random": [
+            of_scores(between(16, 512), between(2, 30)),
+            of_scores(between(1000, 20_000), between(10, 100), 3),
+            of_scores(between(64, 512), between(200, 1500), 3),
+            of_labels(between(100, 5000), between(2, 50), 2, update_peers.for_labels),
+            of_labels(between(10**5, 10**6), between(2, 50), 1.2, update_peers.for_labels),
+            Workload(*grid, 2, update_peers.for_grids),
+            Workload(*tags, **MULTILABEL),
+        ],
+        "Against hotcoco": [
+            of_labels(between(10**5, 10**6), between(2, 50), 1, update_peers.hotcoco),
+            of_masks(2, update_peers.hotcoco),
+            of_masks(2, update_peers.hotcoco, torch.uint8),
+        ],
+        "Dice of each image": [
+            of_masks(10, update_peers.dice, **by_image),
+            Workload(*grid, 10, update_peers.dice, **by_image),
+        ],
+    }

@@ -23,8 +23,7 @@ def cut(spec: Spec, layout: Layout, batch: Batch) -> tuple[Layout, list[list[Bat
     Each list holds either one piece of whole inputs, or the pieces of one large input.
     """
     samples = _sample_shape(spec, layout, batch.pred)
-    budget = max(_LEAST_BUDGET, (batch.pred.nbytes + batch.truth.nbytes) // 2)
-    most_samples = max(budget // _bytes_per_sample(spec, layout, batch), 1)
+    most_samples = _most_samples(spec, layout, batch)
     if math.prod(samples) <= most_samples:
         return layout, [[batch]]
 
@@ -38,6 +37,11 @@ def cut(spec: Spec, layout: Layout, batch: Batch) -> tuple[Layout, list[list[Bat
     return layout, [
         list(_cut_along(rows, samples, most_samples, 0, last_axis)) for rows in by_input
     ]
+
+
+def _most_samples(spec: Spec, layout: Layout, batch: Batch) -> int:
+    budget = max(_LEAST_BUDGET, (batch.pred.nbytes + batch.truth.nbytes) // 2)
+    return max(budget // _bytes_per_sample(spec, layout, batch), 1)
 
 
 def _bytes_per_sample(spec: Spec, layout: Layout, batch: Batch) -> int:

@@ -6,7 +6,7 @@ from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
-from torch.utils.data import default_collate
+from torch.utils.data import IterableDataset, default_collate
 
 from cmdl.tables.arrays import Mask
 from cmdl_torch.loaders.columns import (
@@ -40,7 +40,7 @@ class Collator:
         """Whether row i of a batch is its i-th sample. If so, reversing them reverses the rows."""
         if self.is_default:
             return True
-        if not (hasattr(self._dataset, "__getitem__") and hasattr(self._dataset, "__len__")):
+        if isinstance(self._dataset, IterableDataset) or not hasattr(self._dataset, "__len__"):
             return False
         spread = np.linspace(0, len(self._dataset) - 1, _TRIAL_SAMPLES).astype(int)
         with random_state_kept(self._dataset, self._collate):

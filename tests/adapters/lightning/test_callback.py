@@ -14,7 +14,15 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import cmdl
 from cmdl.lightning import ConfusionMatrixCallback
 from cmdl.torch import ConfusionMatrixMetric
-from tests.adapters.lightning.models import QUIET, Echo, FetchesForItself, LogsItself, Steps, loader, trainer
+from tests.adapters.lightning.models import (
+    QUIET,
+    Echo,
+    FetchesForItself,
+    LogsItself,
+    Steps,
+    loader,
+    trainer,
+)
 from tests.helpers import ON_CPU, classified, free_port, oracle, python, script
 
 TRUTH, LOGITS = classified(40, 3)
@@ -330,14 +338,17 @@ def test_slices_and_single_classes_can_be_monitored():
 
     fitter = trainer(ConfusionMatrixCallback(scores=["recall[cat]", "worst_accuracy[zero]"]))
     (logged,) = fitter.validate(Sliced(["cat", "dog", "fox"]), TRAIN)
-    is_right = TRUTH == LOGITS.argmax(1)
+    is_right = LOGITS.argmax(1) == TRUTH
     by_slice = is_right[TRUTH == 0].mean(), is_right[TRUTH > 0].mean()
     expected = {"val_recall_cat": by_slice[0], "val_worst_accuracy_zero": min(by_slice)}
     assert logged == pytest.approx(expected)
 
 
 def test_a_shuffled_epoch_says_that_its_order_is_unknown():
-    callback, module = ConfusionMatrixCallback(), Echo(phases=("train", "val"), keep_predictions=True)
+    callback, module = (
+        ConfusionMatrixCallback(),
+        Echo(phases=("train", "val"), keep_predictions=True),
+    )
     trainer(callback).fit(module, loader(TRUTH, LOGITS, shuffle=True), VAL)
     train, val = (callback.run[split][0].result.inputs for split in ("train", "val"))
     assert (train.is_shuffled, train.places) == (True, None)

@@ -171,7 +171,11 @@ def test_an_iterator_that_was_only_peeked_at_is_not_followed():
 
 
 def test_two_loaders_in_one_metric_stay_one_after_the_other():
-    first, second, metric = Numbered(5), Numbered(7), ConfusionMatrixMetric(3, keep_predictions=True)
+    first, second, metric = (
+        Numbered(5),
+        Numbered(7),
+        ConfusionMatrixMetric(3, keep_predictions=True),
+    )
     for data in first, second:
         for batch in metric.unpadded(DataLoader(data, 4, collate_fn=padding)):
             metric.update(*batch[:2])
