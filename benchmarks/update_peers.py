@@ -1,4 +1,4 @@
-"""What other libraries are given to count a batch with. Those that are not installed are left out."""
+"""What other libraries count a batch with. Those that are not installed are left out."""
 
 from collections.abc import Callable
 from importlib import import_module

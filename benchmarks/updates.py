@@ -127,7 +127,7 @@ def peer_epoch(update, batches, steps):
 
 
 def measure(work, device, effort):
-    """Seconds for each step: cmdl's, the fastest peer's with its name, and one read of the batch."""
+    """Seconds for each step: cmdl's, the fastest peer's with its name, and one read's."""
     batches, steps = make_batches(work, device, effort)
     rivals = {"reading": read_once}
     for name, peer in work.peers(work.classes, device).items():

@@ -359,7 +359,7 @@ def test_a_shuffled_epoch_says_that_its_order_is_unknown():
 def test_ranks_that_cannot_be_summed_are_refused(callbacks):
     strategy = SingleDeviceStrategy()
     strategy.world_size = 2  # as under XLA, which starts no process group
-    with pytest.raises(cmdl.CmdlError, match="without torch.distributed"):
+    with pytest.raises(cmdl.CmdlError, match="cannot sum"):
         trainer(*callbacks, strategy=strategy).validate(LogsItself(), VAL)
 
 
