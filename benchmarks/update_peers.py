@@ -116,6 +116,6 @@ def dice(classes, device):
     peers = {"torchmetrics": Peer(lambda x, y: score.update(labels(x), y), score.compute)}
     module = _module("monai.metrics")
     if module is not None:
-        metric = module.DiceMetric(num_classes=classes, ignore_empty=False)
+        metric = module.DiceMetric(num_classes=classes)
         peers["MONAI"] = Peer(lambda x, y: metric(labels(x)[:, None], y[:, None]), metric.aggregate)
     return peers

@@ -29,7 +29,7 @@ class Effort(NamedTuple):
 
 
 THOROUGH, QUICK = Effort(2**29, 1000, 1.5), Effort(2**28, 500, 0.25)
-REHEARSAL = Effort(1, 2, 0.01)  # `lazy` runs on the CPU, and its times mean nothing
+REHEARSAL = Effort(1, 2, 0.01)
 
 
 def run(device, only="", seed=None, is_thorough=True):
@@ -42,6 +42,7 @@ def run(device, only="", seed=None, is_thorough=True):
         groups = {**fixed, "Top-k, multilabel and curves": workloads.FEATURES, **groups}
         effort = THOROUGH
     if device.type == "lazy":
+        print("This is a rehearsal: `lazy` runs on the CPU, and its times mean nothing.")
         effort = REHEARSAL
 
     for title, group in groups.items():
@@ -167,10 +168,20 @@ def check_agreement(work, peer, batch):
     ours.update(*batch)
     peer.update(*batch)
     theirs = torch.as_tensor(peer.compute()).cpu().numpy()
-    if work.score:
+    if work.options.get("per_input"):
+        np.testing.assert_allclose(mean_dice(ours.matrix().result), theirs, atol=work.tolerance)
+    elif work.score:
         np.testing.assert_allclose(ours.matrix().score(work.score), theirs, atol=work.tolerance)
     else:
         assert np.array_equal(ours.matrix().counts, theirs), f"{work.name}: the results differ"
+
+
+def mean_dice(result):
+    """From the counts themselves, since cmdl's scores by input need SciPy."""
+    tables = result.input_counts["matrix"].dense()[..., :-1]
+    with np.errstate(invalid="ignore"):
+        dice = 2 * tables.diagonal(axis1=1, axis2=2) / (tables.sum(1) + tables.sum(2))
+    return np.nanmean(dice, 1).mean()
 
 
 def main():

@@ -165,7 +165,7 @@ def drawn(rng):
     grid = f"{size} × {classes} × {side} × {side}", classes, scores(size, classes, side, side)
     rows, width = between(32, 1000), between(5, 300)
     tags = f"{rows:,} × {width} multilabel", width, probabilities(rows, width)
-    by_image = {"options": {"per_input": True}, "score": "per_input_dice", "tolerance": 0.02}
+    by_image = {"options": {"per_input": True}, "tolerance": 0.02}
     return {
         "Sizes drawn at random": [
             of_scores(between(16, 512), between(2, 30)),

@@ -493,9 +493,17 @@ TRUE_TAGS = [[1, 2, 0, 3, -100, -100], [2, 0, 3, 4, 0, 1]]
 PREDICTED_TAGS = [[1, 2, 0, 1, 1, 1], [2, 0, 3, 0, 0, 1]]
 
 
-def dice_of_each_image(matrix):
-    expected = definitions.dice_by_input(GRID_Y, GRID_SCORES.argmax(-1), 3)
-    np.testing.assert_allclose(matrix.per_input("dice"), expected)
+def assert_counts_by_input(matrix, truth, pred):
+    """Each input's counts, as shares of their total. Scores by input would need SciPy."""
+    found = matrix.result.input_counts["matrix"].dense()[..., :-1]
+    expected = np.array(
+        [oracle(*each, len(matrix.classes)) for each in zip(truth, pred, strict=True)]
+    )
+    np.testing.assert_allclose(found / found.sum((1, 2), keepdims=True), expected / truth[0].size)
+
+
+def counts_of_each_image(matrix):
+    assert_counts_by_input(matrix, GRID_Y, GRID_SCORES.argmax(-1))
 
 
 INPUT_CASES = [
@@ -506,7 +514,7 @@ INPUT_CASES = [
         GRID_SCORES,
         oracle(GRID_Y, GRID_SCORES.argmax(-1), 3),
         options={"per_input": True, "top_k": 2, "curves": True, **LOGITS},
-        also=dice_of_each_image,
+        also=counts_of_each_image,
     ),
     Case(
         "weighted counts by image",
@@ -516,7 +524,7 @@ INPUT_CASES = [
         oracle(GRID_Y, GRID_SCORES.argmax(-1), 3, np.full(GRID_Y.size, 40.0)),
         weight=np.full(4, 2, "float32"),
         options={"per_input": True},
-        also=dice_of_each_image,
+        also=counts_of_each_image,
     ),
     Case(
         "entities",

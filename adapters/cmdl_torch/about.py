@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from cmdl.counting.intake import describe_inputs, to_column
-from cmdl.tables.arrays import Indices, Values
+from cmdl.tables.arrays import Values
 from cmdl.tables.inputs import Inputs, slice_column
 
 Key: TypeAlias = tuple[str, str]  # the argument, and the name of a slice
@@ -54,13 +54,6 @@ def describe(about: About, count: int, size: int) -> Described:
     if about.places is not None:
         inputs = replace(inputs, places=to_column(on_host(about.places, "places"), "places"))
     return Described(inputs, on_device)
-
-
-def select(described: Described, rows: Indices, rows_on_device: Tensor) -> Described:
-    columns = {
-        key: column[rows_on_device.to(column.device)] for key, column in described.on_device.items()
-    }
-    return Described(described.inputs.take(rows), columns)
 
 
 def join_columns(parts: Sequence[Mapping[Key, Tensor]]) -> dict[Key, Tensor]:

@@ -15,16 +15,25 @@ from cmdl.counting import host
 from cmdl.counting.layout import Batch, Layout
 from cmdl.counting.queue import BatchQueue
 from cmdl.counting.tally import Tally
-from cmdl.tables.arrays import Mask
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.result import Note, Result
 from cmdl.tables.spec import Spec
-from cmdl_torch.about import About, Described, Key, describe, filled_in, join_columns, select
+from cmdl_torch.about import About, Described, Key, describe, filled_in, join_columns
 from cmdl_torch.batch_counts import BatchCounts
 from cmdl_torch.device_tables import DeviceTables
+from cmdl_torch.dropping import real_rows
 from cmdl_torch.loaders.step import Rows
 from cmdl_torch.ops import moved
-from cmdl_torch.routes import WIDENED, Copier, Route, form_of, host_view, plan_route, refuse_capture
+from cmdl_torch.routes import (
+    WIDENED,
+    PairCopier,
+    Route,
+    form_of,
+    host_view,
+    pair_copier,
+    plan_route,
+    refuse_capture,
+)
 
 _MOST_ROUTES = 256
 
@@ -33,8 +42,7 @@ class Counter:
     """Batches in, a result out. It knows nothing of loaders, ranks or threads."""
 
     # These are for batches of `_fast_form`.
-    _copy_truth: Copier
-    _copy_pred: Copier
+    _copy_pair: PairCopier
     _values: int
 
     def __init__(self, spec: Spec, default_axis: int) -> None:
@@ -57,14 +65,13 @@ class Counter:
         """`add` for a batch that is nothing but its two sides, in as few steps as can be."""
         form = form_of(truth), form_of(pred)
         if form == self._fast_form:
-            copies = self._copy_truth(truth), self._copy_pred(pred), None, None
-            if self._queue.put(copies, self._values):
+            if self._queue.put(self._copy_pair(truth, pred), self._values):
                 self._flush()
             return
         self.add(Batch(truth, pred))
         route = self._routes.get((*form, None, None))
         if route is not None and route.queueing is not None and not self._spec.follows_inputs:
-            self._copy_truth, self._copy_pred, *_ = route.queueing.copiers
+            self._copy_pair = pair_copier(route.queueing)
             self._values = route.queueing.values
             self._fast_form = form
 
@@ -92,7 +99,7 @@ class Counter:
             refuse_capture()
         described = self._described(route, about, rows)
         if rows is not None and rows.is_real is not None:
-            batch, described = _real_rows(batch, described, rows.is_real, route.device)
+            batch, described = real_rows(batch, described, rows.is_real, route.device)
             route = self._route(batch) or route
         self.device = route.device
         if not batch.pred.numel():
@@ -125,9 +132,9 @@ class Counter:
         else:
             inputs, columns = describe(about, route.input_count, route.samples_each)
         if rows is not None and self._spec.follows_inputs:
-            inputs = replace(inputs, is_shuffled=rows.is_shuffled)
-            if rows.places is not None and len(rows.places) == len(inputs):
-                inputs = replace(inputs, places=rows.places)
+            has_places = rows.places is not None and len(rows.places) == len(inputs)
+            places = rows.places if has_places else inputs.places
+            inputs = replace(inputs, places=places, is_shuffled=rows.is_shuffled)
         if not (self._spec.follows_inputs or inputs.column_names):
             return None
         return Described(inputs, columns)
@@ -226,26 +233,3 @@ class Counter:
 
 def _dense(batch: Batch) -> Batch:
     return Batch(*(None if part is None else part.to_dense() for part in batch))
-
-
-def _real_rows(
-    batch: Batch, described: Described | None, is_real: Mask, device: torch.device
-) -> tuple[Batch, Described | None]:
-    rows = np.flatnonzero(is_real)
-    on_host = torch.from_numpy(rows)
-    on_device = moved(on_host, device)
-
-    def taken(part: Tensor | None) -> Tensor | None:
-        if part is None:
-            return None
-        if is_real[: len(rows)].all():  # a view takes no memory
-            return part[: len(rows)]
-        return part[on_host if part.is_cpu else on_device]
-
-    if described is not None and len(described.inputs) == len(is_real):
-        described = select(described, rows, on_device)
-    elif described is not None:  # flattened tags, which count as one sentence
-        described = described._replace(
-            inputs=replace(described.inputs, sizes=np.array([len(rows)]))
-        )
-    return Batch(*map(taken, batch)), described

@@ -20,7 +20,7 @@ from cmdl.tables.table import Table
 from cmdl_torch.origin import Claim, digest, ranks_to_sum
 from cmdl_torch.tally import TorchTally, world_size
 
-__all__ = ["gather", "sum_over_ranks", "world_size"]
+__all__ = ["gather", "read_alone", "sum_over_ranks", "world_size"]
 
 Item = TypeVar("Item")
 
@@ -50,10 +50,15 @@ def sum_over_ranks(
     if tally.total is not None:
         return tally.total
     if world_size(group) == 1:
-        tally.origin.check_alone()
-        return _in_data_order(tally.read())
+        return read_alone(tally)
     with _communicating(group, tally.device or device):
         return _sum(tally, group)
+
+
+def read_alone(tally: TorchTally) -> Result:
+    """This rank's counts, as `sum_over_ranks` gives them where there is no other rank."""
+    tally.origin.check_alone()
+    return _in_data_order(tally.read())
 
 
 def gather(

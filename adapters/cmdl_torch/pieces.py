@@ -22,21 +22,20 @@ def cut(spec: Spec, layout: Layout, batch: Batch) -> tuple[Layout, list[list[Bat
 
     Each list holds either one piece of whole inputs, or the pieces of one large input.
     """
-    samples = _sample_shape(spec, layout, batch.pred)
+    samples = _sample_shape(layout, batch.pred)
     most_samples = _most_samples(spec, layout, batch)
     if math.prod(samples) <= most_samples:
         return layout, [[batch]]
 
-    batch = _aligned(spec, layout, batch, samples)
+    batch = _aligned(layout, batch, samples)
     if layout.axis is not None:
         layout = layout._replace(axis=len(samples))
     last_axis = len(samples) - 1
     if layout.one_hot_axis is not None and spec.size == 2:  # its pairs are looked at together
         last_axis = layout.one_hot_axis - 1
     by_input = _cut_along(batch, samples, most_samples, 0, 0)
-    return layout, [
-        list(_cut_along(rows, samples, most_samples, 0, last_axis)) for rows in by_input
-    ]
+    groups = [list(_cut_along(rows, samples, most_samples, 0, last_axis)) for rows in by_input]
+    return layout, groups
 
 
 def _most_samples(spec: Spec, layout: Layout, batch: Batch) -> int:
@@ -58,18 +57,18 @@ def _bytes_per_sample(spec: Spec, layout: Layout, batch: Batch) -> int:
     return per_sample + _PER_CHECKED_SCORE * spec.size
 
 
-def _sample_shape(spec: Spec, layout: Layout, pred: Tensor) -> list[int]:
+def _sample_shape(layout: Layout, pred: Tensor) -> list[int]:
     shape = list(pred.shape)
-    if layout.axis is not None and (layout.pred == "scores" or not spec.task.is_square):
+    if layout.axis is not None and layout.pred_has_class_axis:
         del shape[layout.axis]
     return shape
 
 
-def _aligned(spec: Spec, layout: Layout, batch: Batch, samples: Sequence[int]) -> Batch:
+def _aligned(layout: Layout, batch: Batch, samples: Sequence[int]) -> Batch:
     """Views that all start with the axes of the samples, and end with the classes' if any."""
 
     def side(values: Tensor, has_class_axis: bool) -> Tensor:
-        if layout.axis is not None and (has_class_axis or not spec.task.is_square):
+        if layout.axis is not None and has_class_axis:
             return values.movedim(layout.axis, -1)
         return values.reshape(samples)
 
@@ -81,8 +80,9 @@ def _aligned(spec: Spec, layout: Layout, batch: Batch, samples: Sequence[int]) -
             leading.pop()
         return values.reshape(leading + [1] * (len(samples) - len(leading))).expand(samples)
 
-    truth = side(batch.truth, layout.truth == "rows")
-    pred = side(batch.pred, layout.pred == "scores")
+    is_by_label = layout.pred_has_class_axis and layout.pred != "scores"
+    truth = side(batch.truth, layout.truth == "rows" or is_by_label)
+    pred = side(batch.pred, layout.pred_has_class_axis)
     return Batch(truth, pred, spread(batch.weight), spread(batch.mask))
 
 

@@ -18,6 +18,7 @@ from cmdl.tables.spec import Spec
 from cmdl_torch.ops import TORCH, moved
 
 Copier: TypeAlias = Callable[[Tensor], Array]
+PairCopier: TypeAlias = Callable[[Tensor, Tensor], tuple[Array, Array, None, None]]
 
 WIDENED = (torch.float16, torch.bfloat16)  # NumPy is slow with one and lacks the other
 
@@ -125,4 +126,16 @@ def host_view(tensor: Tensor) -> Values:
 def _host_copier(example: Tensor | None) -> Copier:
     if example is None or example.dtype in WIDENED or example.requires_grad:
         return lambda tensor: host_view(tensor).copy()
-    return lambda tensor: tensor.numpy().copy()
+    return _plain_copy
+
+
+def _plain_copy(tensor: Tensor) -> Values:
+    return tensor.numpy().copy()
+
+
+def pair_copier(queueing: Queueing) -> PairCopier:
+    """One call for a batch of two parts. At a few microseconds for an update, each call shows."""
+    copy_truth, copy_pred, *_ = queueing.copiers
+    if copy_truth is copy_pred is _plain_copy:
+        return lambda truth, pred: (truth.numpy().copy(), pred.numpy().copy(), None, None)
+    return lambda truth, pred: (copy_truth(truth), copy_pred(pred), None, None)

@@ -19,7 +19,7 @@ from cmdl.tables.result import Result
 from cmdl.tables.spec import Spec
 from cmdl_torch.about import About
 from cmdl_torch.batch_counts import BatchCounts
-from cmdl_torch.distributed import sum_over_ranks
+from cmdl_torch.distributed import read_alone, sum_over_ranks
 from cmdl_torch.loops import unpadded
 from cmdl_torch.loops.follower import Follower
 from cmdl_torch.tally import TorchTally
@@ -81,6 +81,8 @@ class SharedCounts:
         self.tally.enter(None)
 
     def share_with_scores(self) -> None:
+        if self.is_direct:  # which batch was the latest has not been followed
+            self._latest_truth = None
         self.has_scores = True
         self.is_direct = False
 
@@ -138,8 +140,7 @@ class SharedCounts:
     def _sum(self, device: torch.device) -> Result:
         if self._sums_ranks or self.tally.total is not None:
             return sum_over_ranks(self.tally, self.group, device)
-        self.tally.origin.check_alone()
-        return self.tally.read()
+        return read_alone(self.tally)
 
     def total_scores(self, device: torch.device) -> Scores:
         if self._follower.is_mixed:

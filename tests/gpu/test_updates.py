@@ -8,6 +8,7 @@ import cmdl
 from cmdl.torch import ConfusionMatrixMetric
 from tests import definitions
 from tests.adapters.torch.interfaces import accelerator, on_device, syncs_forbidden
+from tests.cases import assert_counts_by_input
 from tests.helpers import classified
 
 TRUTH, LOGITS = classified(60, 3)
@@ -58,8 +59,7 @@ def test_large_images(per_input, is_weighted, is_deterministic):
     assert np.array_equal(metric.compute().cpu(), expected)
     assert metric.compute().device.type == accelerator().type
     if per_input:
-        dice = definitions.dice_by_input(truth, logits.argmax(-1), 4)
-        np.testing.assert_allclose(metric.matrix().per_input("dice"), dice)
+        assert_counts_by_input(metric.matrix(), truth, logits.argmax(-1))
 
 
 @pytest.mark.parametrize("options", [{}, {"keep_predictions": True}, {"per_input": True}])

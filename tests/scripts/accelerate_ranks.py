@@ -120,7 +120,14 @@ def gathered_first_and_counted_elsewhere():
         assert_whole(metric.matrix(), data)
 
 
+def an_unprepared_loader_inside_a_prepared_one():
+    data = Numbered(21)
+    for _ in accelerator.prepare(DataLoader(plain(Numbered(37)), 8)):
+        assert_whole(counted(DataLoader(plain(data), 8), own, is_told=False), data)
+
+
 every_way()
+an_unprepared_loader_inside_a_prepared_one()
 awkward_loaders()
 flattened_tokens()
 gathered_first_and_counted_elsewhere()

@@ -19,7 +19,7 @@ from cmdl_torch.loaders.schedules import (
     sampler_of,
 )
 from cmdl_torch.loaders.step import Doubt, Rows, Step
-from cmdl_torch.loaders.tracing import is_reordered, trace_duplicates
+from cmdl_torch.loaders.tracing import is_part_of, is_reordered, trace_duplicates
 
 UNKNOWN_BATCH = -1  # a batch index that says nothing
 
@@ -101,16 +101,20 @@ class Share:
         self, step: "_LoaderStep", is_duplicate: Mask, truth: Tensor, pred: Tensor, ids: object
     ) -> Mask | None:
         """Which rows of an update are the samples that are known to be duplicates."""
-        if step.is_sure and (is_duplicate.all() or not is_duplicate.any()):
-            return np.full(len(truth), is_duplicate[0])
         is_flattened = len(truth) != len(is_duplicate)
+        if not is_duplicate.any():
+            return np.zeros(len(truth), bool)
+        if is_duplicate.all() and step.is_sure:
+            is_of_this_batch = not is_flattened or is_part_of(step.batch, truth)
+            if is_of_this_batch:
+                return np.ones(len(truth), bool)
         needs_content = step.batch is None and (is_flattened or not step.is_sure)
         is_dispatched = self._by_accelerate and self._by_accelerate.is_dispatched
         is_in_place = is_dispatched or self._collator.is_default
         indices = None if is_in_place and not needs_content else self._schedule.indices(step.index)
 
         loaded = None
-        if indices is not None and is_duplicate.any():
+        if indices is not None:
             loaded = self._collator.mark(list(map(int, indices)), is_duplicate, step.batch)
         elif is_in_place or self._keeps_order:
             loaded = MarkedBatch(columns_of(step.batch, len(is_duplicate)), is_duplicate)

@@ -25,7 +25,7 @@ class _HiddenLoader(Step):
 
 
 class Follower:
-    """Looks for `unpadded`, Lightning, Accelerate and a plain loop, in that order.
+    """Looks for `unpadded`, then Lightning, and then a plain loop or Accelerate's.
 
     Args:
         wants_order: Whether the order of the inputs matters, even on a single rank.
@@ -59,9 +59,8 @@ class Follower:
         if is_first_update or self.is_in_lightning:
             step = self._lightning_step(truth, is_first_update)
             self.is_in_lightning = step is not None
-        step = step or self._accelerate_step(is_first_update)
-        if step is None and self.is_needed:
-            step = self._iterators.step(truth, is_first_update)
+        if step is None:
+            step = self._loader_step(truth, is_first_update)
         if step is None and loop is not None and world_size() > 1:
             return _HiddenLoader()
         return step
@@ -97,10 +96,14 @@ class Follower:
             callbacks = sys.modules[f"{package}.callbacks"]
             trainer.callbacks.append(callbacks.LambdaCallback(on_exception=self._on_failure))
 
-    def _accelerate_step(self, is_first_update: bool) -> Step | None:
-        loader: Any = active_loader()
-        if loader is None:
-            return None
+    def _loader_step(self, truth: Tensor, is_first_update: bool) -> Step | None:
+        """A plain loop may run inside one of Accelerate's, as an evaluation during training."""
+        loader = active_loader()
+        step = None
+        if self.is_needed:
+            step = self._iterators.step(truth, is_first_update, apart_from=loader)
+        if loader is None or (step is not None and self._iterators.is_sure):
+            return step
         if is_first_update or loader is not self._loader:
             _check_accelerate_ranks()
             self._loader, self._share = loader, Share(loader)

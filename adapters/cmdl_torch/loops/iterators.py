@@ -66,30 +66,36 @@ class IteratorFollower:
         self._followed: _Pass | None = None
         self._is_guess = False
 
-    def step(self, truth: Tensor, is_first_update: bool) -> Step | None:
+    @property
+    def is_sure(self) -> bool:
+        """Whether the latest step is known to be the very batch that the update is of."""
+        return self._followed is not None and self._followed.is_sure and not self._is_guess
+
+    def step(self, truth: Tensor, is_first_update: bool, apart_from: object) -> Step | None:
+        """The batch at hand, of any loader but the one that is followed in another way."""
         progress = {each: each.progress() for each in self._passes}
         moving = [each for each in self._passes if progress[each] > 0]
         has_ended = self._followed is not None and progress[self._followed] < 0
         if self._followed in moving:
             self._is_guess = False
         elif is_first_update or has_ended:
-            self._search(truth)
+            self._search(truth, getattr(apart_from, "_index_sampler", None))
         elif moving:
             self._followed, self._is_guess = moving[0], False
         followed = self._followed
         if followed is None:
             return None
 
-        is_sure = followed.is_sure and not self._is_guess
-        step = followed.share.step(followed.yielded - 1, is_sure=is_sure)
-        if is_sure:
+        step = followed.share.step(followed.yielded - 1, is_sure=self.is_sure)
+        if self.is_sure:
             return step
         return replace(step, shard=None, is_shuffled=True)
 
-    def _search(self, truth: Tensor) -> None:
+    def _search(self, truth: Tensor, other_sampler: object) -> None:
         """The innermost loop is the one that has come least far."""
         started = [each for each in _CENSUS.iterators() if getattr(each, "_num_yielded", 0)]
-        self._passes = sorted(map(_Pass, started), key=lambda each: each.yielded)
+        passes = [_Pass(each) for each in started if each._index_sampler is not other_sampler]
+        self._passes = sorted(passes, key=lambda each: each.yielded)
         fresh = [each for each in self._passes if each.yielded == 1]
         fitting = fresh
         if len(fresh) > 1:

@@ -1,3 +1,4 @@
+import shutil
 import warnings
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from tests.adapters.lightning.models import (
     loader,
     trainer,
 )
-from tests.helpers import ON_CPU, classified, free_port, oracle, python, script
+from tests.helpers import ON_CPU, ROOT, classified, free_port, oracle, python, script
 
 TRUTH, LOGITS = classified(40, 3)
 EXPECTED = oracle(TRUTH, LOGITS.argmax(1), 3)
@@ -368,3 +369,28 @@ def test_the_run_comes_back_from_other_processes(strategy, splits):
     variables = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), **ON_CPU}
     python(*script("lightning_launcher"), strategy, **variables)
     assert list(totals(cmdl.Run.load("log")).values()) == [[11, 11], [11]][:splits]
+
+
+@pytest.fixture
+def old_checkpoint():
+    """Two batches into the second epoch, with the run that it belongs to."""
+    shutil.copytree(ROOT / "tests/fixtures/checkpoints-0.1.0", "old")
+    return "old/lightning-step-7.ckpt"
+
+
+def test_a_checkpoint_of_the_first_release_resumes_whole(old_checkpoint):
+    classes = cmdl.Run.load("old/log")["val"][0].classes
+    earlier = cmdl.Run.load("old/log")["val"][0].total
+    module = Echo(classes, phases=("train", "val"), keep_predictions=True)
+    fitter = trainer(ConfusionMatrixCallback("old/log"), max_epochs=2)
+    fitter.fit(module, TRAIN, VAL, ckpt_path=old_checkpoint)
+    run = cmdl.Run.load("old/log")
+    assert totals(run) == {"train": [40, 40], "val": [earlier, 10]}
+    assert run["train"][1].predictions.truth[:3].tolist() == [2, 1, 1]
+
+
+def test_a_checkpoint_loads_even_if_the_metric_has_changed(old_checkpoint):
+    callback, module = ConfusionMatrixCallback(), Echo(4, phases=("train",))
+    with pytest.warns(cmdl.CmdlWarning, match="only the batches from here on"):
+        trainer(callback, max_epochs=2).fit(module, RIGHT, VAL, ckpt_path=old_checkpoint)
+    assert totals(callback.run) == {"train": [24]}

@@ -181,3 +181,15 @@ def test_two_loaders_in_one_metric_stay_one_after_the_other():
             metric.update(*batch[:2])
     assert metric.matrix().predictions.truth.tolist() == [*first.truth, *second.truth]
     assert metric.matrix().result.inputs.places is None
+
+
+def test_batches_that_are_saved_up_are_not_dropped_with_a_duplicate():
+    data, saved = Numbered(9), []
+
+    def saves_up(metric, batch):
+        saved.append(batch[:3])
+        if len(saved) % 2 == 0:
+            whole_batch(metric, [torch.cat(parts) for parts in zip(*saved[-2:], strict=True)])
+
+    with pytest.raises(cmdl.CmdlError, match="UnpaddedSampler"):
+        counted_ids(data, 2, loader_of(data), saves_up)
