@@ -41,6 +41,18 @@ def test_the_area_under_the_drawn_line_is_the_stated_one(kind, oracle):
     assert f"{area:.4f}" in line.get_label()
 
 
+@pytest.mark.parametrize(
+    ("kind", "score"), [("roc", "roc_auc"), ("precision_recall", "average_precision")]
+)
+def test_unanswered_samples_shrink_the_drawn_area_too(kind, score):
+    curves, _, _ = scored(0)
+    with pytest.warns(cmdl.CmdlWarning):
+        curves.update([0] * 30 + [1] * 50, np.full(80, np.nan))
+        (line,) = curves_of(curves.plot(kind).axes[0])
+    area = np.trapezoid(line.get_ydata(), line.get_xdata())
+    assert area == pytest.approx(curves.score(score), abs=1e-3)
+
+
 @pytest.mark.parametrize("kind", ["roc", "precision_recall", "reliability"])
 def test_several_models_share_an_ax(kind):
     figure = Figure((3.3, 3), layout="constrained")
@@ -114,6 +126,8 @@ def test_the_sides_of_a_comparison_share_one_scale(style):
     assert better[0, 1].sum() > worse[0, 1].sum()  # fewer errors are lighter
     assert (better[1, 0] == worse[1, 0]).all()
     assert cell_texts(figure.axes[2])[0, 1] == "−3.0%"
+    red, _, blue = cell_colours(figure.axes[2])[0, 1]
+    assert blue > red  # and fewer errors are better
 
 
 def test_multilabel_sides_share_one_scale():
@@ -150,6 +164,11 @@ def test_slices_are_drawn_worst_first_with_their_intervals():
     assert ax.lines[0].get_xdata() == pytest.approx(sites["south"].interval("accuracy"), abs=0.01)
     assert [line.get_marker() for line in ax.lines[1:6:2]] == ["D", "o", "o"]
     assert_legible(figure)
+
+
+def test_slices_of_a_loss_start_with_the_highest():
+    cm = ConfusionMatrix.from_predictions([0] * 4, [0, 0, 0, 1], slices={"s": list("aabb")})
+    assert names(cm.by("s").plot("error_rate").axes[0].get_yticklabels()) == ["b (2)", "a (2)"]
 
 
 def test_figures_leave_nothing_behind():

@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 
 import cmdl
 from cmdl import CmdlError, ConfusionMatrix
+from cmdl.rendering.figures.cells import CellValues
+from cmdl.rendering.figures.lettering import Lettering
 from cmdl.rendering.names import short_names
 from tests.helpers import classified
 from tests.rendering.pictures import (
@@ -157,6 +159,27 @@ def test_the_axes_can_be_restyled_afterwards(restyle):
     assert not has_lime(figure)
     restyle(figure.axes[0])
     assert has_lime(figure)
+
+
+def test_lettered_names_lie_where_matplotlibs_own_would():
+    def ink_in_each_row(figure):
+        box = figure.axes[0].bbox
+        margin = pixels(figure)[::-1][int(box.y0) : int(box.y1), : int(box.x0) - 1]
+        return [(255 - row).sum() for row in np.array_split(margin, 3)]
+
+    figure = ConfusionMatrix.from_counts(np.eye(3, dtype=int), ["i", "wide", "much wider"]).plot()
+    lettered = ink_in_each_row(figure)
+    figure.axes[0].get_yticklabels()
+    assert lettered == pytest.approx(ink_in_each_row(figure), rel=0.25)
+
+
+def test_cell_text_contrasts_and_the_bars_rise():
+    ax = ConfusionMatrix.from_counts([[100, 0], [0, 1]]).plot().axes[0]
+    ink = {text: values.colour for values in ax.findobj(CellValues) for text in values.texts}
+    assert ink == {"100": "white", "1": "black", "0": "black"}
+    (ticks,) = [each for each in ax.findobj(Lettering) if "80" in each.texts]
+    heights = dict(zip(ticks.texts, ticks.positions[:, 1], strict=True))
+    assert heights["20"] < heights["80"] < heights["100"] == pytest.approx(1)
 
 
 def test_vector_formats_hold_real_text():

@@ -28,6 +28,13 @@ def test_an_error_lies_in_its_row_and_column(classes):
     assert max(picture.shape) < 1100
 
 
+def test_a_count_is_written_in_its_own_cell():
+    picture = pixels(heatmap_png(ConfusionMatrix.from_counts([[9, 88], [0, 9]]).result))[:, :-80]
+    cell = where(picture, WRONG[-1])
+    (top, left), (bottom, right) = cell.min(axis=0), cell.max(axis=0)
+    assert picture[top:bottom, left:right].min(axis=2).max() > 200  # white ink
+
+
 def test_counts_names_and_the_title_are_written():
     def picture(count=10, name="a", title="val"):
         cm = ConfusionMatrix.from_counts([[count, 0], [0, 1000]], [name, "long name"])
