@@ -11,8 +11,13 @@ from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name, find_class
 from cmdl.rendering.document import Block, Document, Table, number
 from cmdl.rendering.matching import Lookup, Matched, match_inputs
+from cmdl.rendering.sample_places import (
+    as_single_samples,
+    has_one_for_each_sample,
+    places_of_samples,
+)
 from cmdl.rendering.style import Size
-from cmdl.tables.arrays import Indices, Mask, Values, ranges
+from cmdl.tables.arrays import Indices, Mask, Values
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.result import Result
 from cmdl.tables.samples import LEFT_OUT, UNANSWERED, Samples
@@ -77,7 +82,7 @@ class Predictions:
         input_rows = inputs.input_of_each_sample()
         every = cls(
             classes=result.spec.classes,
-            index=_places_of_samples(inputs),
+            index=places_of_samples(inputs),
             truth=samples.truth,
             predicted=samples.predicted,
             confidence=samples.confidence,
@@ -158,13 +163,8 @@ class Predictions:
         """
         if inputs is None:
             return self
-        counted = self._counted
-        sample_count = int(counted.sizes.sum())
-        by_sample = sample_count != len(counted) and _length(inputs) == sample_count
-        if by_sample:  # such as one word for each token
-            places = None if counted.places is None else _places_of_samples(counted)
-            counted = replace(Inputs.plain(sample_count), places=places)
-            counted = replace(counted, is_shuffled=self.is_shuffled)
+        by_sample = has_one_for_each_sample(self._counted, inputs)
+        counted = as_single_samples(self._counted) if by_sample else self._counted
         matched = match_inputs(counted, inputs, self._samples)
         return replace(self, _matched=matched, _is_matched_by_sample=by_sample)
 
@@ -260,27 +260,11 @@ class Predictions:
         return self._document().html()
 
 
-def _places_of_samples(inputs: Inputs) -> Indices:
-    """Each sample's place in the data set, counting every pixel or token of an input."""
-    if inputs.places is None:
-        return np.arange(inputs.sizes.sum())
-    if len(inputs) and (inputs.sizes == inputs.sizes[0]).all():
-        return ranges(inputs.places * int(inputs.sizes[0]), inputs.sizes)
-    order = np.argsort(inputs.places)
-    starts = np.empty(len(inputs), np.int64)
-    starts[order] = np.cumsum(inputs.sizes[order]) - inputs.sizes[order]
-    return ranges(starts, inputs.sizes)
-
-
 def _as_array(which: int | Sequence[int] | Values) -> Values:
     array = np.atleast_1d(which)
     if not array.size:  # NumPy takes an empty list for floats
         return array.astype(np.int64)
     return array
-
-
-def _length(inputs: Lookup) -> int | None:
-    return len(inputs) if hasattr(inputs, "__len__") else None
 
 
 def _in_any_label(mask: Mask) -> Mask:
