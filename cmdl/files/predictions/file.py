@@ -1,7 +1,6 @@
 """A file on any fsspec file system, opened through its compression."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
@@ -64,11 +63,10 @@ class File:
 
     def check(self) -> None:
         try:
-            is_text = codecs.lookup(self.encoding)._is_text_encoding
+            "text".encode(self.encoding)
         except (LookupError, ValueError):
-            is_text = False
-        if not is_text:
-            raise CmdlError(f'There is no encoding {self.encoding!r}. Try "cp1252" or "utf-16".')
+            problem = f"There is no encoding {self.encoding!r}."
+            raise CmdlError(f'{problem} Try "cp1252" or "utf-16".') from None
         with self._open_packed() as packed:
             check_size(packed.seek(0, io.SEEK_END))
 
