@@ -12,6 +12,7 @@ from cmdl.runs.recorder import Recorder
 from cmdl.runs.trackers import TrackerSpec
 from cmdl.tables.options import Options
 from cmdl_transformers.callback import ConfusionMatrixCallback
+from cmdl_transformers.columns import Columns
 from cmdl_transformers.heads import Head
 
 
@@ -23,6 +24,9 @@ def attach(
     scores: str | Iterable[str] | None = None,
     multilabel: bool | None = None,
     output: int | None = None,
+    ids: str | None = None,
+    clusters: str | None = None,
+    slices: str | Iterable[str] = (),
     params: Mapping[str, object] | None = None,
     trackers: TrackerSpec = (),
     verbose: bool = True,
@@ -45,6 +49,10 @@ def attach(
         multilabel: By default, whether the model's `problem_type` is multilabel.
         output: If the model returns several tensors, the position of the logits among those after
             the loss. By default it is the first.
+        ids: The name of the evaluation data's column that says what each input is called.
+        clusters: The name of its column of clusters, such as patients, which intervals respect.
+        slices: The names of its columns of subgroups, for `matrix.by` and for scores such as
+            "worst_accuracy[site]".
         params: Settings to store with the run, beside the training arguments that are not at their
             defaults.
         trackers: More trackers, beside the Trainer's own TensorBoard, MLflow and W&B.
@@ -69,6 +77,7 @@ def attach(
     if getattr(trainer.args, "use_legacy_prediction_loop", False):
         raise CmdlError("cmdl counts the Trainer's own loop. Turn use_legacy_prediction_loop off.")
     head = Head(None if classes is None else class_names(classes), multilabel, output, options)
+    columns = Columns(ids, clusters, slices)
     specs = head.possible_specs(trainer.model)
     recorder = Recorder(log_dir, scores, verbose, trackers, params, framework="transformers")
     recorder.check_scores(specs)
@@ -76,6 +85,6 @@ def attach(
     for earlier in list(trainer.callback_handler.callbacks):
         if isinstance(earlier, ConfusionMatrixCallback):
             earlier.detach()
-    callback = ConfusionMatrixCallback(trainer, recorder, head)
+    callback = ConfusionMatrixCallback(trainer, recorder, head, columns)
     trainer.add_callback(callback)
     return callback

@@ -6,21 +6,23 @@ from contextlib import suppress
 from transformers import Trainer
 
 from cmdl.common.errors import CmdlError
+from cmdl.runs.recorder import Recorder
 from cmdl.statistics.catalogue import Score
 from cmdl.statistics.registry import find_score
 from cmdl.tables.spec import Spec
 
 
-def monitored_score(trainer: Trainer, specs: Sequence[Spec]) -> Score | None:
+def monitored_score(trainer: Trainer, specs: Sequence[Spec], recorder: Recorder) -> Score | None:
     """The score that chooses the best model, if it is one of ours."""
     key = (trainer.args.metric_for_best_model or "").removeprefix("eval_")
     names = [key]
     if isinstance(trainer.eval_dataset, dict):
         names = [key.removeprefix(f"{name}_") for name in trainer.eval_dataset]
     for spec in specs:
+        logged = {find_score(spec, name).log_key: name for name in recorder.score_names(spec)}
         for name in names:
             with suppress(CmdlError):
-                return find_score(spec, name)
+                return find_score(spec, logged.get(name, name))
     return None
 
 

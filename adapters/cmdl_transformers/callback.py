@@ -20,13 +20,13 @@ from cmdl.runs.trackers import Tracker
 from cmdl.statistics.registry import find_score
 from cmdl.tables.result import Result
 from cmdl_transformers.best_model import check_direction, monitored_score
+from cmdl_transformers.columns import Columns
 from cmdl_transformers.evaluation import Evaluation, dropped_by
 from cmdl_transformers.heads import Head
 from cmdl_transformers.settings import hyperparameters, trackers_of
 
 # A checkpoint's trainer_state.json keeps this entry, and loads all the same without cmdl.
 _STATE_KEY = "cmdl"
-_WRAPPED = ("evaluation_loop", "prediction_step")
 
 
 class ConfusionMatrixCallback(TrainerCallback):
@@ -36,18 +36,22 @@ class ConfusionMatrixCallback(TrainerCallback):
     methods of its trainer that do: `evaluation_loop` and `prediction_step`.
     """
 
-    def __init__(self, trainer: Trainer, recorder: Recorder, head: Head) -> None:
+    def __init__(self, trainer: Trainer, recorder: Recorder, head: Head, columns: Columns) -> None:
         self._trainer = trainer
         self._recorder = recorder
         self._head = head
+        self._columns = columns
         self._given_trackers = recorder.run.trackers
         self._found_trackers: dict[object, Tracker] = {}  # by what each writes to
         self._evaluation: Evaluation | None = None
         self._resumed_at: int | None = None
         self._check_monitor()
 
-        self._overridden = {name: vars(trainer).get(name) for name in _WRAPPED}
-        vars(trainer).update(evaluation_loop=self._loop, prediction_step=self._step)
+        wrappers: dict[str, object] = {"evaluation_loop": self._loop, "prediction_step": self._step}
+        if columns.names:
+            wrappers["_remove_unused_columns"] = self._strip
+        self._overridden = {name: vars(trainer).get(name) for name in wrappers}
+        vars(trainer).update(wrappers)
 
     @property
     def run(self) -> Run:
@@ -69,7 +73,7 @@ class ConfusionMatrixCallback(TrainerCallback):
 
     def _check_monitor(self) -> None:
         specs = self._head.possible_specs(self._trainer.model)
-        score = monitored_score(self._trainer, specs)
+        score = monitored_score(self._trainer, specs, self._recorder)
         if score is not None:
             check_direction(self._trainer, score)
             self._recorder.also_log(score.name)
@@ -129,7 +133,9 @@ class ConfusionMatrixCallback(TrainerCallback):
         metric_key_prefix: str = "eval",
         **more: object,
     ) -> EvalLoopOutput:
-        evaluation = self._evaluation = Evaluation(self._trainer.model, self._head, dataloader)
+        read_columns = partial(self._columns.read, getattr(dataloader, "dataset", None))
+        evaluation = Evaluation(self._trainer.model, self._head, dataloader, read_columns)
+        self._evaluation = evaluation
         try:
             output: EvalLoopOutput = self._original("evaluation_loop")(
                 dataloader,
@@ -175,6 +181,11 @@ class ConfusionMatrixCallback(TrainerCallback):
         if prediction_loss_only:
             return loss, None, None
         return loss, outputs, labels
+
+    def _strip(self, dataset: object, *more: object, **options: object) -> object:
+        stripped = self._original("_remove_unused_columns")(dataset, *more, **options)
+        self._columns.note_source(stripped, dataset)
+        return stripped
 
     def _record(self, split: str, result: Result) -> None:
         trainer, step = self._trainer, self._trainer.state.global_step

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 from torch.nn import Module
+from transformers import PreTrainedModel
 from transformers.modeling_utils import unwrap_model
 
 from cmdl.common.errors import CmdlError
@@ -94,9 +95,8 @@ def at_size_of(labels: Tensor, logits: Tensor) -> Tensor:
 def _unwrapped(model: Module) -> Module:
     model = unwrap_model(model)
     model = getattr(model, "_orig_mod", model)  # inside torch.compile
-    if hasattr(model, "get_base_model"):  # inside PEFT
-        return model.get_base_model()
-    return model
+    inside_peft = getattr(model, "get_base_model", None)
+    return model if inside_peft is None else inside_peft()
 
 
 def _setting(model: Module, name: str) -> object:
@@ -106,7 +106,7 @@ def _setting(model: Module, name: str) -> object:
 def _check_is_classifier(model: Module) -> None:
     """A model that generates compares each logit with the label after it, or has none to count."""
     inner = _unwrapped(model)
-    if hasattr(inner, "can_generate") and inner.can_generate():
+    if isinstance(inner, PreTrainedModel) and inner.can_generate():
         raise CmdlError(
             f"{type(inner).__name__} generates text, so its logits are no classes. Count its "
             'answers with cmdl.ConfusionMatrix(classes, unknown="unanswered").'

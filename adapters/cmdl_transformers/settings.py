@@ -7,7 +7,7 @@ from transformers import Trainer
 from cmdl.common.errors import survive
 from cmdl.runs.trackers import MLflow, TensorBoard, Tracker, WandB
 
-_PLAIN = bool | int | float | str | list | dict
+_PLAIN = (bool, int, float, str, list, dict)
 _ALWAYS = ("learning_rate", "per_device_train_batch_size", "num_train_epochs", "seed")
 # Where a job writes and how it reports say nothing of its model, and would set every run apart.
 _BOOKKEEPING = (

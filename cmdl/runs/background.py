@@ -70,9 +70,10 @@ class Lane:
             if len(self._jobs) > 1:
                 return
             self._thread = threading.Thread(target=self._work, name="cmdl", daemon=False)
-        if threading.main_thread().is_alive():
+        try:
             self._thread.start()
-        else:  # Python is exiting, and may start no more threads
+        except RuntimeError:  # Python is exiting, or the system has no thread left
+            self._thread = threading.current_thread()
             self._work()
 
     def _work(self) -> None:
@@ -83,6 +84,8 @@ class Lane:
                 job.work()
             except Exception as error:
                 self._failures.append((job.description, error))
+            except SystemExit as error:  # some clients give up this way
+                self._failures.append((job.description, RuntimeError(error)))
             finally:
                 with self._changed:
                     self._jobs.popleft()

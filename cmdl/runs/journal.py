@@ -68,6 +68,9 @@ class Journal:
             params=earlier.header.params | self.header.params,
         )
         journal = Journal(self.log_dir, header, history, earlier.folder)
+        if not history:  # no folder holds it yet, so its checkpoints must not name the earlier one
+            journal.folder = None
+            journal.header = _continuing(header)
         journal.deliveries = self.deliveries
         return journal
 
@@ -116,7 +119,7 @@ class Journal:
             self._writer = Writer(log_dir)
             self._illustrated = 0
             if self.folder is not None:
-                self.header = replace(self.header, key=new_key(), continues=self.header.key)
+                self.header = _continuing(self.header)
         writer = self._writer
         writer.save(self.header, self.records)
         self.folder = writer.folder
@@ -133,6 +136,10 @@ class Journal:
         self._illustrated = len(self.records)
         description = f"write the report and pictures of {newest.record.title}"
         return [Job(description, partial(_do_each, steps))]
+
+
+def _continuing(header: Header) -> Header:
+    return replace(header, key=new_key(), continues=header.key)
 
 
 def _do_each(steps: Sequence[Callable[[], None]]) -> None:

@@ -6,7 +6,6 @@ import posixpath
 import re
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 Address: TypeAlias = str | os.PathLike[str]
 
 _URL = re.compile(r"(?:\w+::)*[A-Za-z][\w+.-]+://")
-_CREDENTIALS = re.compile(r"(?<=://)[^/:@]*:[^/]*@|\?\w+=.*")
+_CREDENTIALS = re.compile(r"(?<=://)[^/:@]*:[^/]*@|\?\w+=[^/]*")
 
 
 class Location(ABC):
@@ -190,15 +189,10 @@ class RemoteLocation(Location):
 
     @property
     def parent(self) -> Location:
-        return RemoteLocation(self._with_path(posixpath.dirname), posixpath.dirname(self.path))
+        return RemoteLocation(posixpath.dirname(self.url), posixpath.dirname(self.path))
 
     def __truediv__(self, name: str) -> Location:
-        return RemoteLocation(self._with_path(lambda path: f"{path}/{name}"), f"{self.path}/{name}")
-
-    def _with_path(self, change: Callable[[str], str]) -> str:
-        """The URL with another path, and with its query, if any, still at the end."""
-        path, *query = re.split(r"(\?\w+=.*)", self.url, maxsplit=1)
-        return change(path.rstrip("/")) + "".join(query)
+        return RemoteLocation(f"{self.url}/{name}", f"{self.path}/{name}")
 
     def exists(self) -> bool:
         return bool(self._files.exists(self.path))

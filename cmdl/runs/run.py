@@ -1,8 +1,6 @@
 """A training run: each split's matrices by epoch."""
 
-import copy
 from collections.abc import Iterable, Mapping
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -11,12 +9,13 @@ from cmdl.common.names import several
 from cmdl.matrices.base import BaseMatrix
 from cmdl.runs import background, jobs, scoring
 from cmdl.runs.delivery import Delivery
+from cmdl.runs.described import Described
 from cmdl.runs.folder import RunFolder
 from cmdl.runs.header import Header, now
 from cmdl.runs.history import Epoch, History
 from cmdl.runs.journal import Journal
 from cmdl.runs.location import Address, Location
-from cmdl.runs.params import Params, plain_params
+from cmdl.runs.params import plain_params
 from cmdl.runs.record import Record
 from cmdl.runs.trackers import Tracker, TrackerSpec, make_trackers
 from cmdl.statistics.registry import headline_scores
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
     from cmdl.rendering.page import Page
 
 
-class Run(History):
+class Run(History, Described):
     """Each split's matrices by epoch. The callbacks fill one, and a plain loop can too.
 
     `run["val"]` lists that split's matrices, oldest first. They are copies, so nothing done to
@@ -189,45 +188,6 @@ class Run(History):
             return None
         self.flush()
         return self._journal.folder.address
-
-    @property
-    def log_dir(self) -> Path | str | None:
-        """The folder or URL that the run was made with or loaded from."""
-        log_dir = self._journal.log_dir
-        return None if log_dir is None else log_dir.address
-
-    @property
-    def name(self) -> str | None:
-        """The last part of `log_dir`."""
-        log_dir = self._journal.log_dir
-        return None if log_dir is None else log_dir.name
-
-    @property
-    def id(self) -> str:
-        """What this run shares with those that resume it."""
-        return self._journal.header.id
-
-    @property
-    def params(self) -> Params:
-        """The settings that were given, over those that a callback found. It is a copy."""
-        header = self._journal.header
-        return copy.deepcopy(header.seen_params | header.params)
-
-    @property
-    def framework(self) -> str | None:
-        """What trained the model, such as "keras", "lightning" or "transformers"."""
-        return self._journal.header.framework
-
-    @property
-    def started(self) -> datetime | None:
-        """When the run began, in UTC. Runs of cmdl 0.1.0 do not say."""
-        return self._journal.header.started
-
-    @property
-    def ended(self) -> datetime | None:
-        """When the last record was made, in UTC."""
-        records = self._journal.records
-        return records[-1].time if records else None
 
     @property
     def trackers(self) -> list[Tracker]:

@@ -199,3 +199,10 @@ def test_a_slice_score_is_logged_where_there_are_slices_and_missed_aloud():
         recorder.finish()
     assert recorder.scores(of_size(1).result) == {"accuracy": 1}
     assert recorder.scores(sliced.result)["worst_accuracy[site]"] == 0
+
+
+def test_a_resume_from_before_the_first_record_does_not_name_the_earlier_run():
+    earlier = fit(1, 2).run_key
+    recorder = Recorder("log", None, False)
+    recorder.begin_fit(lambda record: False, [SPEC], run_key=earlier)
+    assert totals(fit(9, first_epoch=2, run_key=recorder.run_key).run) == [9]

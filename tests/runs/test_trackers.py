@@ -57,7 +57,7 @@ def test_wandb_does_not_move_on_within_an_epoch(tmp_path):
     wandb.log({"final": 1}, step=EPOCHS[-1])
     rows = tracked.wandb_rows(biases)
     assert [row["loss"] for row in rows if "loss" in row] == list(EPOCHS)
-    assert rows[-1]["final"] == 1
+    assert [row["final"] for row in rows if "final" in row] == [1]
 
 
 def test_mlflow_records_stay_with_the_run_that_was_active():

@@ -75,6 +75,10 @@ def check_loaders():
     with pytest.warns(CmdlWarning, match="leaves 5 samples"):
         check(evaluated(dataloader_drop_last=True), 16)
 
+    rows = [{**row, "site": "ab"[at % 5 > 0]} for at, row in enumerate(ROWS)]
+    at_first_site = evaluated(data=rows, options={"slices": "site"}).by("site")["a"]
+    assert at_first_site.counts.tolist() == oracle(TRUTH[::5], PREDICTED[::5], 3).tolist()
+
     kept = evaluated(options={"keep_predictions": True}).predictions
     assert (kept.index.tolist(), kept.predicted.tolist()) == (list(range(21)), PREDICTED.tolist())
 

@@ -17,7 +17,8 @@ _BY_NAME: dict[str, type[Tracker]] = {"tensorboard": TensorBoard, "mlflow": MLfl
 
 
 def make_trackers(trackers: TrackerSpec, has_folder: bool) -> list[Tracker]:
-    made = [_as_tracker(each) for each in several(trackers)]
+    given: list[object] = several(trackers)
+    made = [_as_tracker(each) for each in given]
     for tracker in made:
         is_homeless = isinstance(tracker, TensorBoard) and not (tracker.log_dir or tracker.writer)
         if is_homeless and not has_folder:

@@ -1,5 +1,6 @@
 """Each kind of model, against scikit-learn and seqeval."""
 
+import datasets
 import numpy as np
 import pytest
 import torch
@@ -168,3 +169,30 @@ def test_data_without_labels():
 def test_dropping_the_last_batch_is_told():
     with pytest.warns(CmdlWarning, match="drop_last also leaves 1 sample"):
         assert evaluated(trainer(dataloader_drop_last=True))[1].total == 20
+
+
+def described(rows):
+    columns = [{"name": f"r{at}", "patient": at // 3, "site": "ab"[at % 2]} for at in range(21)]
+    return [row | more for row, more in zip(rows, columns, strict=True)]
+
+
+@pytest.mark.parametrize("kind", [list, datasets.Dataset.from_list])
+def test_ids_clusters_and_slices_are_columns_of_the_data(kind):
+    job = trainer(data=kind(described(texts())), metric_for_best_model="worst_accuracy_site")
+    columns = {"ids": "name", "clusters": "patient", "slices": "site"}
+    logged, cm = evaluated(job, keep_predictions=True, scores="worst_accuracy[site]", **columns)
+    truth, predicted = models.truth_and_predictions(job.model, texts())
+    by_site = [metrics.accuracy_score(truth[at::2], predicted[at::2]) for at in range(2)]
+    assert [cm.by("site")[site].accuracy for site in "ab"] == pytest.approx(by_site)
+    assert logged["eval_worst_accuracy_site"] == pytest.approx(min(by_site))
+    assert set(cm.mistakes().ids) == {f"r{at}" for at in np.flatnonzero(truth != predicted)}
+    assert cm.predictions.to_frame().cluster.tolist() == [at // 3 for at in range(21)]
+
+
+def test_columns_that_cannot_be_matched_are_refused():
+    with pytest.raises(CmdlError, match="no column 'ward'"):
+        evaluated(trainer(data=described(texts())), slices=["site", "ward"])
+    with pytest.raises(CmdlError, match="without group_by_length"):
+        evaluated(trainer(data=described(texts()), **models.GROUP_BY_LENGTH), slices="site")
+    with pytest.raises(CmdlError, match="names of"):
+        attach(trainer(), slices={"site": ["a", "b"]})
