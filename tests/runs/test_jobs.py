@@ -206,3 +206,8 @@ def test_a_resume_from_before_the_first_record_does_not_name_the_earlier_run():
     recorder = Recorder("log", None, False)
     recorder.begin_fit(lambda record: False, [SPEC], run_key=earlier)
     assert totals(fit(9, first_epoch=2, run_key=recorder.run_key).run) == [9]
+
+
+def test_a_job_with_other_classes_is_never_resumed():
+    Run("log").record("val", ConfusionMatrix.from_counts([[1]]))
+    assert totals(fit(9, first_epoch=1).run) == [9]

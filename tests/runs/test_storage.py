@@ -225,3 +225,11 @@ def test_a_newer_format_is_refused():
     (filled(1).path / "run.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(CmdlError, match=r"run.json is of format 3.*upgrade"):
         Run.load("log")
+
+
+def test_a_listing_that_is_out_of_date_costs_no_run(monkeypatch):
+    filled(1)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "iterdir", lambda folder: iter([]))
+        filled(2)
+    assert [totals(job) for job in Run.load_all("log")] == [[1], [2]]

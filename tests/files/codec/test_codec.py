@@ -133,3 +133,37 @@ def test_a_faulty_checkpoint_of_the_first_release_loads_and_raises_when_read():
 def test_a_checkpoint_of_the_first_release_is_not_misread(cm):
     with pytest.raises(CmdlError, match="other classes"):
         faults.checked(old_checkpoint("plain", cm))
+
+
+def rewritten(data, **changes):
+    with np.load(io.BytesIO(data)) as stored:
+        arrays = {name: array for name, array in (dict(stored) | changes).items() if array is not None}
+    buffer = io.BytesIO()
+    np.savez(buffer, **arrays)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"matrix_at": [[0, 0, 1, 1], [1, 0, 0, 1]]}, "out of order"),
+        ({"matrix_at": [[0, 0, 1, 2], [0, 1, 0, 1]]}, "outside"),
+        ({"matrix_count": [1, 2, 3, -4]}, "does not hold counts"),
+        ({"matrix_count": [1, 2, 3, np.nan]}, "does not hold counts"),
+        ({"matrix_count": [1e308] * 4}, "too large"),
+        ({"matrix_count": None}, "missing"),
+    ],
+)
+def test_a_table_that_cannot_be_is_refused(changes, cause):
+    with pytest.raises(CmdlError, match=cause):
+        codec.from_bytes(rewritten(codec.to_bytes(plain().result), **changes))
+
+
+def test_pixels_of_the_first_release_are_not_taken_for_independent():
+    state = torch.load(FIXTURES / "checkpoints-0.1.0/persistent.pt")
+    without_ids = rewritten(state["pixels.counts"].numpy().tobytes(), **{"kept/id": None})
+    spec = ConfusionMatrix(3, keep_predictions=True).result.spec
+    result = codec.from_checkpoint_bytes(without_ids, spec)
+    assert result.inputs.sizes.tolist() == [40]
+    with pytest.raises(CmdlError):
+        as_matrix(result).interval("accuracy")
