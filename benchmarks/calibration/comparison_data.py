@@ -107,6 +107,15 @@ def binary_logits(rng, gain=0.0, size=600, prevalence=0.3):
     return Outputs(truth, *logits)
 
 
+def equal_areas(rng, area=0.97):
+    """20 positives. The first model ranks a few of them very low, and the second all alike."""
+    truth = np.arange(300) < 20
+    spreads = np.array([[3], [0.3]])
+    noise = normal_pair(rng, 300, 0.3)
+    of_positives = special.ndtri(area) * np.hypot(1, spreads) + spreads * noise
+    return Outputs(truth, *np.where(truth, of_positives, noise))
+
+
 def class_logits(rng, gain=0.0, size=600, classes=20):
     truth = rng.integers(classes, size=size)
     skills = np.array([1.2, 1.2 + gain])[:, None, None]

@@ -41,9 +41,9 @@ def seeds(rng, number, gain=0.0, **options):
     return wins(cmdl.compare(*sides))
 
 
-def lone_run(rng):
+def noisy_against_steady(rng, number):
     truth, hardness = rng.integers(4, size=600), rng.normal(size=600)
-    noisy = data.recipe(rng, truth, hardness, 1, seed_spread=0.04)
+    noisy = data.recipe(rng, truth, hardness, number, seed_spread=0.04)
     steady = data.recipe(rng, truth, hardness, 5, seed_spread=0.002)
     return wins(cmdl.compare(*([count(truth, run, 4) for run in side] for side in (noisy, steady))))
 

@@ -11,7 +11,6 @@ from cmdl.tables import regrouping
 from cmdl.tables.arrays import Indices, Values
 from cmdl.tables.result import Result
 from cmdl.tables.spec import Spec
-from cmdl.tables.tasks import ENTITIES
 
 NamedResult = tuple[str, Result]
 
@@ -64,7 +63,7 @@ def _check_has_classes(owner: NamedResult, other: NamedResult) -> None:
 def _union(classes: tuple[Name, ...], spec: Spec) -> tuple[Name, ...]:
     is_new = _positions(spec.classes, classes) < 0
     new = [spec.classes[position] for position in np.flatnonzero(is_new)]
-    if spec.task is ENTITIES:  # "nothing" stays last
+    if spec.scheme is not None:  # "nothing" stays last
         return (*classes[:-1], *new, classes[-1])
     return (*classes, *new)
 

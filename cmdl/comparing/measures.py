@@ -53,9 +53,9 @@ class Measure(ABC):
     def own_interval(self, result: Result) -> Estimate:
         """The values of one result, with intervals where there are any."""
 
+    @abstractmethod
     def unseen(self, spec: Spec, tables: Tables) -> Values:
         """How far one sample could move the values, if it were of a kind that never occurred."""
-        return np.zeros(1)
 
     def tables(self, result: Result) -> Tables:
         """The counts of a whole result."""
@@ -99,11 +99,34 @@ class NamedScores(Measure):
         return Estimate.untested(values)._replace(low=low, high=high)
 
     def unseen(self, spec: Spec, tables: Tables) -> Values:
-        if len(self.table_names) > len(_MATRIX_TABLES):
-            return super().unseen(spec, tables)
         as_counted, *with_one_more = self.evaluate(spec, with_unseen_samples(spec, tables))
         steps = abs(np.array([as_counted, *with_one_more]) - as_counted)
         return np.fmax.reduce(steps, 0)
+
+
+class Areas(NamedScores):
+    """Areas under curves."""
+
+    def unseen(self, spec: Spec, tables: Tables) -> Values:
+        """One sample that is ranked last costs its class 1 / n, less what it has already lost."""
+        scores = Scores(Result(spec, tables))
+        outcomes = scores.outcomes
+        one = one_sample_by_class(spec, tables)
+        costs = one / (np.minimum(outcomes.positives, outcomes.negatives) + one)
+        steps = []
+        for name in self.names:
+            score = find_score(spec, name)
+            assert score.rate is not None
+            areas = score.rate.per_class(scores)
+            by_class = np.fmax(costs - (1 - areas), 0)
+            if score.position is not None:
+                steps.append(by_class[score.position])
+            else:
+                weights = score.rate.class_weights(
+                    scores, areas, by_support=score.average != "macro"
+                )
+                steps.append(np.fmax.reduce(weights * by_class, initial=0))
+        return np.array(steps)
 
 
 class InputMeans(NamedScores):
@@ -170,8 +193,11 @@ def measures_for(spec: Spec, names: Sequence[str]) -> Iterator[NamedScores]:
         family = name if _is_biased(spec, name) else find_score(spec, name).needs
         families.setdefault(family, []).append(name)
     for members in families.values():
-        if find_score(spec, members[0]).needs == "per_input":
+        score = find_score(spec, members[0])
+        if score.needs == "per_input":
             yield InputMeans(spec, members)
+        elif score.needs == "curves" and score.rate is not None:
+            yield Areas(spec, members)
         else:
             yield NamedScores(spec, members)
 

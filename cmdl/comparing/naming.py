@@ -26,11 +26,13 @@ class Naming(NamedTuple):
         name: Its short name.
         title: The name, with any settings that the name does not show.
         settings: Its value of each setting in which the sides differ.
+        is_from_settings: Whether the name is made of those settings.
     """
 
     name: str
     title: str
     settings: Params
+    is_from_settings: bool = False
 
 
 def is_repeat_key(key: str) -> bool:
@@ -75,7 +77,8 @@ def name_sides(groups: Sequence[Group], given: Sequence[str] | None) -> list[Nam
         paths = _places_told_apart(groups, paths)
     are_telling = _are_distinct(paths) and not any(_SERIAL_NAME.search(str(p)) for p in paths)
     if not are_telling and _are_distinct(labels):
-        return [Naming(label, label, own) for label, own in zip(labels, settings, strict=True)]
+        pairs = zip(labels, settings, strict=True)
+        return [Naming(label, label, own, is_from_settings=True) for label, own in pairs]
 
     found = []
     for position, name in enumerate(_made_distinct(paths)):

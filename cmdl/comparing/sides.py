@@ -21,6 +21,7 @@ class Side(Evaluations):
         name: What the side is called.
         title: The name, with any differing settings that the name does not show.
         settings: Its value of each param in which the sides differ.
+        is_named_by_settings: Whether its name is made of those.
         runs: Its runs.
         records: The record of each run that is judged.
     """
@@ -35,7 +36,7 @@ class Side(Evaluations):
         at_last_epoch: Evaluations | None = None,
     ) -> None:
         super().__init__([record.result for record in records], spec, folds, at_last_epoch)
-        self.name, self.title, self.settings = naming
+        self.name, self.title, self.settings, self.is_named_by_settings = naming
         self.runs = list(runs)
         self.records = list(records)
         self._histories: dict[str, dict[int, float]] = {}

@@ -7,6 +7,7 @@ import numpy as np
 
 from cmdl.comparing.naming import setting_text
 from cmdl.comparing.sides import Side
+from cmdl.comparing.sources import LoneRun
 from cmdl.comparing.standings import Standings
 from cmdl.comparing.verdict import DIGITS
 from cmdl.rendering.document import DASH, Block, Table, amount, number, p_value, plural, span
@@ -40,7 +41,8 @@ def score_table(comparison: "Comparison") -> Table:
     is_weighted = any(side.results[0].matrix.is_weighted for side in sides)
     size_title = "weight" if is_weighted else "samples"
     rows.append([size_title, *(amount(side.samples) for side in sides), "", ""])
-    rows.append(["epoch", *map(_epochs, sides), "", ""])
+    if any(_epochs(side) != DASH for side in sides):
+        rows.append(["epoch", *map(_epochs, sides), "", ""])
     if first.contents or second.contents:
         rows.append(["runs", *(side.contents or "1" for side in sides), "", ""])
     return Table([comparison.split, first.name, second.name, "difference", "95% interval"], rows)
@@ -60,9 +62,8 @@ def ranking_table(standings: Standings) -> Table:
     """A row for each recipe, with the settings that differ."""
     keys = standings.settings[:_MOST_SETTINGS]
     # A name that is made of the settings would only repeat them.
-    are_names_needed = keys != standings.settings or not all(
-        f"{key}=" in side.name for side in standings.sides for key in keys or ["?"]
-    )
+    are_names_needed = not all(side.is_named_by_settings for side in standings.sides)
+    are_names_needed |= not keys or keys != standings.settings
     rows = []
     for place, entry in enumerate(standings.entries, 1):
         row = [str(place)]
@@ -93,6 +94,8 @@ def _with_spread(side: Side, name: str) -> str:
 
 
 def _epochs(side: Side) -> str:
+    if all(isinstance(run, LoneRun) for run in side.runs):
+        return DASH
     epochs = sorted({record.epoch for record in side.records})
     if len(epochs) > 4:
         return f"{epochs[0]} to {epochs[-1]}"

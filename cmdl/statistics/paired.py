@@ -15,6 +15,10 @@ _Z = float(special.ndtri(_UPPER_QUANTILE))
 _ROUNDING = 1e-13  # a smaller difference between two scores is floating-point noise
 _LEAST_FREEDOM = 3  # with it, one or two rare events get about the width of Poisson's interval
 
+# How many times too small a variance with few degrees of freedom is allowed to be. Simulation set
+# these, for at most 6.5% false wins with two or three seeds, and little loss of power with three.
+_UNDERESTIMATE_BY_FREEDOM = ((1, 2, 4), (16, 1.55, 1))
+
 
 class Estimate(NamedTuple):
     """A value with its 95% interval, and the two-sided p for its being 0. NaN means untested."""
@@ -46,11 +50,27 @@ class Variance(NamedTuple):
 
 
 def total_variance(parts: Sequence[Variance]) -> Variance:
-    """The sum of independent variances, with Satterthwaite's degrees of freedom."""
-    amount = np.sum([part.amount for part in parts], axis=0)
-    instability = np.sum([part.amount**2 / part.freedom for part in parts], axis=0)
-    freedom = np.nan_to_num(divide(amount**2, instability), nan=np.inf)
-    return Variance(amount, freedom, sum(part.bias for part in parts))
+    """The sum of independent variances, with Satterthwaite's degrees of freedom.
+
+    Two or three seeds often show much too small a spread, and the formula would then trust the
+    other parts: Welch's test errs up to 12% of the time. So the degrees of freedom are the fewest
+    that result if any one part is as large as it may well be.
+    """
+    amounts = [part.amount for part in parts]
+    freedoms = [part.freedom for part in parts]
+    candidates = [_satterthwaite(amounts, freedoms)]
+    for position, part in enumerate(parts):
+        plausible = amounts.copy()
+        plausible[position] = part.amount * np.interp(part.freedom, *_UNDERESTIMATE_BY_FREEDOM)
+        candidates.append(_satterthwaite(plausible, freedoms))
+    bias = sum(part.bias for part in parts)
+    return Variance(np.sum(amounts, axis=0), np.min(candidates, axis=0), bias)
+
+
+def _satterthwaite(amounts: Sequence[Values], freedoms: Sequence[Values | float]) -> Values:
+    pairs = zip(amounts, freedoms, strict=True)
+    instability = np.sum([amount**2 / freedom for amount, freedom in pairs], axis=0)
+    return np.nan_to_num(divide(np.sum(amounts, axis=0) ** 2, instability), nan=np.inf)
 
 
 def larger_variance(first: Variance, second: Variance) -> Variance:

@@ -172,7 +172,7 @@ def test_noisy_seeds_hide_a_difference_between_two_models():
     assert compare(sides[0][0], sides[1][0]).winner == "B"
     comparison = compare(*sides)
     accuracies = [[each.accuracy for each in side] for side in sides]
-    assert comparison.p == pytest.approx(stats.ttest_ind(*accuracies, equal_var=False).pvalue, 0.05)
+    assert comparison.p == pytest.approx(stats.ttest_ind(*accuracies, equal_var=False).pvalue, 0.1)
     assert comparison.winner is None
     assert "More seeds" in str(comparison)
 

@@ -9,15 +9,25 @@ from cmdl.statistics import paired
 from cmdl.statistics.paired import Estimate
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_variances_of_means_give_welchs_test(seed):
-    rng = np.random.default_rng(seed)
-    first, second = rng.normal(size=(3, 4)), rng.normal(1, 3, size=(7, 4))
+def between_means(first, second):
     variance = paired.total_variance([*map(paired.variance_of_mean, (first, second))])
-    ours = paired.t_test(second.mean(0) - first.mean(0), variance)
-    theirs = stats.ttest_ind(second, first, equal_var=False)
-    np.testing.assert_allclose(ours.p, theirs.pvalue)
-    np.testing.assert_allclose((ours.low, ours.high), theirs.confidence_interval(), rtol=1e-5)
+    return paired.t_test(second.mean(0) - first.mean(0), variance)
+
+
+def test_variances_of_many_means_give_welchs_test():
+    rng = np.random.default_rng(0)
+    first, second = rng.normal(size=(30, 4)), rng.normal(1, 3, size=(20, 4))
+    ours, theirs = between_means(first, second), stats.ttest_ind(second, first, equal_var=False)
+    np.testing.assert_allclose(ours.p, theirs.pvalue, rtol=0.02)
+    np.testing.assert_allclose((ours.low, ours.high), theirs.confidence_interval(), atol=1e-3)
+
+
+@pytest.mark.parametrize("spread", [1, 2, 4, 8, 16])
+@pytest.mark.parametrize(("noisy", "steady"), [(2, 2), (2, 6), (3, 3), (3, 10)])
+def test_a_few_noisy_seeds_win_no_more_than_they_should(noisy, steady, spread):
+    rng = np.random.default_rng(0)
+    first, second = rng.normal(0, spread, (noisy, 6000)), rng.normal(size=(steady, 6000))
+    assert (between_means(first, second).p < 0.05).mean() < 0.072
 
 
 def shifts_of_mean(values):
