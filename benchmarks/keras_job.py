@@ -85,10 +85,10 @@ def time_train():
     callback = ConfusionMatrixCallback(classes, train=True, verbose=False)
 
     def bare():
-        other.fit(x, y, BATCH, verbose=0)
+        other.fit(x, y, BATCH, epochs=2, verbose=0)
 
     def counted():
-        model.fit(x, y, BATCH, verbose=0, callbacks=[callback])
+        model.fit(x, y, BATCH, epochs=2, verbose=0, callbacks=[callback])
 
     bare()
     counted()

@@ -186,23 +186,25 @@ class ConfusionMatrixCallback(keras.callbacks.Callback):
 
     def _begin_run(self, fit: Loop, epoch: int) -> None:
         """Start a run or, past epoch 0, go on with the one that made this model's weights."""
-        weights = history.fingerprint(self.model)
-        is_same_model = self._last_fitted is not None and self._last_fitted() is self.model
-        goes_on = is_same_model and self._final_weights in (None, weights)
+        if epoch == 0:
+            self._recorder.begin_fit(None, [self._spec])
+        else:
+            self._resume_run(epoch)
         self._last_fitted = weakref.ref(self.model)
         self._final_weights = None
+        with survive("read the hyperparameters"):
+            self._recorder.describe(history.hyperparameters(self.model, fit))
 
+    def _resume_run(self, epoch: int) -> None:
         def happened(record: Record) -> bool:
             return record.epoch < epoch
 
-        if epoch == 0:
-            self._recorder.begin_fit(None, [self._spec])
-        elif goes_on:
+        weights = history.fingerprint(self.model)
+        is_same_model = self._last_fitted is not None and self._last_fitted() is self.model
+        if is_same_model and self._final_weights in (None, weights):
             self._recorder.begin_fit(happened, [self._spec], run_key=self._recorder.run_key)
         else:
             self._recorder.begin_fit(happened, [self._spec], fingerprint=weights)
-        with survive("read the hyperparameters"):
-            self._recorder.describe(history.hyperparameters(self.model, fit))
 
     def _record(self, split: str, result: Result) -> None:
         fingerprint = history.fingerprint(self.model)

@@ -1,6 +1,5 @@
 """Counting the batches that a tap hands out, on the host or on the device where they lie."""
 
-import math
 from abc import ABC, abstractmethod
 from collections import deque
 from dataclasses import replace
@@ -65,14 +64,14 @@ class HostCounter(Counter):
 
     def _enqueue(self, tensors: Batch, inputs: Inputs | None) -> None:
         """A step's outputs never change, so views of them can wait."""
-        arrays = [None if part is None else np.asarray(part) for part in tensors]
+        arrays = Batch(*[None if part is None else np.asarray(part) for part in tensors])
         form = [None if part is None else (part.shape[1:], part.dtype) for part in arrays]
         if form != self._form:
             self._count_queue()
-            batch = self.reading.adjusted(NUMPY, Batch(*arrays))
+            batch = self.reading.adjusted(NUMPY, arrays)
             self._layout = read_layout(NUMPY, self.reading.spec, batch)
             self._form = form
-        values = math.prod(tensors.pred.shape)
+        values = arrays.pred.size
         if 2 * values > _QUEUED_VALUES:  # too large to be worth copying
             self._count_queue()
             values = _QUEUED_VALUES

@@ -4,6 +4,7 @@ import keras
 
 from cmdl.common.errors import CmdlError
 from cmdl.counting.ops import Array
+from cmdl.tables.spec import Spec
 from cmdl_keras.backend import Backend
 from cmdl_keras.meaning import last_layer_squashes
 from cmdl_keras.outputs import Output
@@ -26,6 +27,8 @@ class OutputReader:
         reading = self.request.reading(model, is_activated=is_activated)
         if not reading.may_be_squashed or self._are_logits:
             return reading
+        if _only_the_winner_counts(reading.spec, first_scores):
+            return reading._replace(may_be_squashed=False)
         # Two signs that agree. Should a later score be no probability, that is still an error.
         if last_layer_squashes(model) and not _leave_unit_interval(first_scores):
             return self.request.reading(model, is_activated=True)
@@ -48,6 +51,13 @@ class OutputReader:
                 "1. If the model ends in a sigmoid or a softmax, give the callback "
                 "from_logits=False. If not, give it from_logits=True."
             )
+
+
+def _only_the_winner_counts(spec: Spec, scores: Array) -> bool:
+    """The higher of two classes' scores is the same on either scale."""
+    axis = -1 if spec.class_axis is None else spec.class_axis
+    has_two_scores = spec.binary and len(scores.shape) > 1 and scores.shape[axis] == 2
+    return has_two_scores and spec.threshold == 0.5 and not (spec.curves or spec.keep_predictions)
 
 
 def _leave_unit_interval(scores: Array) -> bool:

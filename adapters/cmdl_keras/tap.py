@@ -82,12 +82,8 @@ class Tap(ABC):
 
     def __call__(self, *arguments: Nest) -> Nest:
         listeners = self._listeners.pop(id(sys._getframe(1)), [])
-        if self._compute_loss != self._model.compute_loss:
-            self._compute_loss = self._model.compute_loss
-            self._spy = _loss_spy(self._compute_loss, self._calls, self._replica)
         try:
-            with Shadowed(self._model, compute_loss=self._spy):
-                outputs = self._execute(listeners, *arguments)
+            outputs = self._execute(listeners, *arguments)
         except StopIteration:
             for listener in listeners:
                 listener.skip_execution()
@@ -102,6 +98,13 @@ class Tap(ABC):
     @abstractmethod
     def _execute(self, listeners: Sequence[Listener], *arguments: Nest) -> Nest:
         """Do what the original function does, and `_report` each step."""
+
+    def _spying(self) -> "Shadowed":
+        """A block in which `_watch` can see the calls of `compute_loss`."""
+        if self._compute_loss != self._model.compute_loss:
+            self._compute_loss = self._model.compute_loss
+            self._spy = _loss_spy(self._compute_loss, self._calls, self._replica)
+        return Shadowed(self._model, compute_loss=self._spy)
 
     @staticmethod
     def _replica() -> int:

@@ -11,6 +11,7 @@ import cmdl
 from tests.adapters.keras.models import (
     BACKEND,
     KERAS,
+    LOSS,
     SEVERAL_STEPS,
     Batches,
     X,
@@ -132,11 +133,23 @@ def check_batches_that_keras_deals_out():
         assert kept.truth.tolist() == kept.ids.tolist() == Y[:96].tolist()
 
 
+def check_jax_with_the_classes_split_over_devices():
+    mesh = keras.distribution.DeviceMesh((1, 2), ["batch", "model"])
+    layouts = keras.distribution.LayoutMap(mesh)
+    layouts["head/kernel"] = (None, "model")
+    keras.distribution.set_distribution(keras.distribution.ModelParallel(layout_map=layouts))
+    model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(4, name="head")])
+    model.compile(loss=LOSS)
+    assert_matches(evaluated(model, quiet(4), x, y), model, x, y)
+
+
 # Keras's own fit fails under a TensorFlow strategy with several steps per execution.
 for steps in [1] if BACKEND == "tensorflow" else sorted({1, SEVERAL_STEPS}):
     check_fit(steps)
 if BACKEND == "tensorflow":
     check_tensorflow_loop()
+if BACKEND == "jax":
+    check_jax_with_the_classes_split_over_devices()
 if BACKEND == "torch":
     check_torch_with_a_sorting_collate_fn()
     check_torch_with_the_same_data_on_every_rank()

@@ -49,7 +49,8 @@ class JaxTap(Tap):
     def _watched_step(self, state: Nest, batch: Nest) -> Nest:
         if self._earlier_step is not None:
             self._check_unchanged(self._earlier_step, state, batch)
-        (logs, state), call = self._watch(self._own_step, state, batch)
+        with self._spying():
+            (logs, state), call = self._watch(self._own_step, state, batch)
         return (logs, jax.tree.map(_outside_gradient, call)), state
 
     def _several_steps(self, state: Nest, iterator: Iterator[Nest]) -> tuple[Nest, Calls, Nest]:

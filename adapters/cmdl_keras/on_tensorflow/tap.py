@@ -44,12 +44,14 @@ class TensorFlowTap(Tap):
     def _execute(self, listeners: Sequence[Listener], *arguments: Nest) -> Nest:
         (iterator,) = arguments
         if self._returns_calls:
-            logs, call = self._function(self._fetched(iterator))
+            with self._spying():
+                logs, call = self._function(self._fetched(iterator))
             self._report(listeners, [call])
             return logs
 
         self._sent.clear()
-        logs = self._function(iterator)
+        with self._spying():
+            logs = self._function(iterator)
         by_replica = [self._sent.pop(replica) for replica in sorted(self._sent)]
         if not by_replica:
             self._report(listeners, [None])

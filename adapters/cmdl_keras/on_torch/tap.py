@@ -10,6 +10,7 @@ class TorchTap(Tap):
         (batches,) = arguments
         logs: Nest = {}
         for batch in batches:
-            logs, call = self._watch(self._original, [batch])
+            with self._spying():
+                logs, call = self._watch(self._original, [batch])
             self._report(listeners, [call])
         return logs

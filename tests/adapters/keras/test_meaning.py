@@ -6,7 +6,7 @@ import pytest
 from keras import layers, losses
 
 import cmdl
-from tests.adapters.keras.models import BACKEND, X, Y, evaluated, fit, quiet
+from tests.adapters.keras.models import BACKEND, X, Y, assert_matches, evaluated, fit, quiet
 from tests.helpers import oracle
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*does not represent logits")
@@ -94,6 +94,12 @@ def test_a_sigmoid_that_is_no_layer():
         return
     matrix = evaluated(model, quiet(2), X, FLAG)
     assert np.array_equal(matrix.counts, oracle(FLAG, model.predict(X, verbose=0) > 0.5, 2))
+
+
+def test_the_higher_of_two_scores_wins_on_any_scale():
+    model = Subclassed(layers.Dense(2), lambda z: 1 / (1 + keras.ops.exp(-z)))
+    model.compile(loss=losses.SparseCategoricalCrossentropy(from_logits=True))
+    assert_matches(evaluated(model, quiet(2), X, FLAG), model, X, FLAG)
 
 
 def test_a_loss_that_does_not_say_needs_from_logits():
