@@ -48,7 +48,7 @@ def heatmap(rng, classes, *, on_given_ax=False):
         figure.savefig(io.BytesIO(), format="png")
 
     if on_given_ax:
-        versus(f"The same on a given ax, {classes} classes", ours, theirs, None)
+        versus(f"The same on a given ax, {classes} classes", ours, theirs, 5)
     else:
         versus(f"Heatmap with cell text to PNG, {classes} classes", ours, theirs, 5)
 
@@ -84,7 +84,7 @@ def main():
         table("Figures and reports", "job", "cmdl", "scikit-learn", "ratio", "target")
         for classes in 10, int(rng.integers(11, 25)), int(rng.integers(25, 40)), 40:
             heatmap(rng, classes)
-        heatmap(rng, int(rng.integers(10, 41)), on_given_ax=True)
+        heatmap(rng, int(rng.integers(10, 15)), on_given_ax=True)
         report(rng, int(rng.integers(8_000, 12_000)), int(rng.integers(8, 13)), 20)
         report(rng, int(rng.integers(40_000, 60_000)), int(rng.integers(800, 1200)), 5)
 

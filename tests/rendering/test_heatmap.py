@@ -173,6 +173,23 @@ def test_lettered_names_lie_where_matplotlibs_own_would():
     assert lettered == pytest.approx(ink_in_each_row(figure), rel=0.25)
 
 
+def test_no_ticks_are_made_unless_they_are_asked_for():
+    for ax in None, Figure().add_subplot():
+        figure = model(12, "class {}").plot(ax=ax, title="val")
+        assert (pixels(figure) == pixels(figure)).all()
+        axis = figure.axes[0].yaxis
+        assert (len(axis.majorTicks), axis.get_visible()) == (1, True)
+
+
+def test_the_users_own_axis_settings_hold():
+    figure = Figure()
+    left, right = figure.subplots(1, 2, sharey=True)
+    left.set_axis_off()
+    SMALL.plot(ax=right, colorbar=False)
+    assert pixels(figure)[:, : int(right.bbox.x0) - 45].min() == 255
+    assert pixels(figure)[:, int(right.bbox.x0) - 6 : int(right.bbox.x0) - 2].min() == 255
+
+
 def test_cell_text_contrasts_and_the_bars_rise():
     ax = ConfusionMatrix.from_counts([[100, 0], [0, 1]]).plot().axes[0]
     ink = {text: values.colour for values in ax.findobj(CellValues) for text in values.texts}

@@ -15,7 +15,7 @@ from cmdl.rendering.figures import canvas, cells
 from cmdl.rendering.figures.canvas import POINTS_PER_INCH
 from cmdl.rendering.figures.cells import SMALLEST_FONT
 from cmdl.rendering.figures.lettering import widest
-from cmdl.rendering.figures.named_axes import LINE_HEIGHT, PAD, NamedAxes, Ticks, set_ticks
+from cmdl.rendering.figures.ticks import LINE_HEIGHT, PAD, Ticks, letter_ticks, set_ticks
 from cmdl.rendering.heatmaps import MOST_CLASSES_WITH_VALUES, MOST_SQUARES, CellTexts, Heatmap
 from cmdl.rendering.style import HeatmapStyle, Normalize, Size, check_style
 from cmdl.tables.result import Result
@@ -70,10 +70,8 @@ def draw_heatmap(
         fix = "Leave values= out, or select() some classes first."
         limits.refuse_above(MOST_SQUARES, heatmap.height, "classes with values in their cells", fix)
 
-    own_axes = None
     if ax is None:
-        own_axes, text = _own_axes(heatmap, title, figsize, has_bars)
-        ax = own_axes
+        ax, text = _own_axes(heatmap, title, figsize, has_bars)
     else:
         # A layout engine will later fit both the axes and their text into about this much.
         width, height = (_SLOT * side for side in canvas.size_in_points(ax))
@@ -90,8 +88,7 @@ def draw_heatmap(
         cells.write_values(ax, values, heatmap.colours, largest=text.size + 3)
     if has_bars:
         cells.draw_bars(ax, heatmap, text.bar_size, cell * heatmap.height)
-    if own_axes is not None:
-        own_axes.letter(text.columns, text.rows)
+    letter_ticks(ax, text.columns, text.rows)
     return canvas.figure_of(ax)
 
 
@@ -157,7 +154,7 @@ def _row_ticks(heatmap: Heatmap, cell: float, size: float, room: float) -> Ticks
 
 def _own_axes(
     heatmap: Heatmap, title: str | None, figsize: Size | None, has_bars: bool
-) -> tuple[NamedAxes, Text]:
+) -> tuple[Axes, Text]:
     """Margins by arithmetic, as a layout engine would draw everything twice."""
     if figsize is None:
         side = _natural_side(heatmap)
@@ -175,9 +172,7 @@ def _own_axes(
     inches = figsize or (width / POINTS_PER_INCH, height / POINTS_PER_INCH)
     figure = canvas.new_figure(*inches, laid_out=False, dpi=_dpi(heatmap, figsize))
     box = x / width, y / height, inner_width / width, inner_height / height
-    ax = NamedAxes(figure, box)
-    figure.add_axes(ax)
-    return ax, text
+    return figure.add_axes(box), text
 
 
 def _fitted_text(

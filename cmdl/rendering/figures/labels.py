@@ -9,7 +9,7 @@ from cmdl.rendering import label_grids
 from cmdl.rendering.document import percent
 from cmdl.rendering.figures import canvas, cells
 from cmdl.rendering.figures.lettering import widest
-from cmdl.rendering.figures.named_axes import Ticks, set_ticks
+from cmdl.rendering.figures.ticks import Ticks, set_ticks
 from cmdl.rendering.label_grids import OUTCOMES, LabelGrid
 from cmdl.rendering.style import HeatmapStyle, check_style
 from cmdl.tables.arrays import Values
