@@ -45,14 +45,17 @@ run["val"][-1].acuracy  # type: ignore
 
 def test_a_users_script_type_checks():
     Path("script.py").write_text(SCRIPT)
-    # The frameworks are left out: checking them takes a minute, and says nothing about cmdl.
+    # Libraries that the script does not meet are left out, to save time.
     Path("mypy.ini").write_text(
         "[mypy]\nstrict = True\nfollow_imports = silent\nignore_missing_imports = True\n"
-        "[mypy-torch.*,torchmetrics.*,matplotlib.*,pandas.*,scipy.*,narwhals.*,jinja2.*,numba.*,"
+        "[mypy-matplotlib.*,pandas.*,scipy.*,narwhals.*,jinja2.*,numba.*,"
         "lightning.*,accelerate.*,mlflow.*,wandb.*,tensorboard.*,polars.*,IPython.*]\n"
         "follow_imports = skip\nfollow_imports_for_stubs = True\n"
     )
     assert "Success" in python("-m", "mypy", "script.py", MYPYPATH=SOURCES)
+
+
+HOOKS = "on_", "set_model", "setup", "teardown"  # which only a framework calls
 
 
 def public_modules():
@@ -80,10 +83,11 @@ def test_every_public_name_has_a_docstring_that_names_its_parameters(module_name
         if not (inspect.isroutine(value) or inspect.isclass(value) or isinstance(value, property)):
             continue
         docstring = inspect.getdoc(value) or ""
-        if name.split(".")[-1].startswith("on_"):  # hooks, which only a framework calls
+        is_hook = name.split(".")[-1].startswith(HOOKS)
+        if is_hook:
             continue
         parameters = inspect.signature(value).parameters if inspect.isfunction(value) else []
         unnamed = [each for each in parameters if each != "self" and each not in docstring]
         if not docstring or unnamed:
             lacking.append((name, unnamed))
-    assert lacking == []
+    assert not lacking, lacking
