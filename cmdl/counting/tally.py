@@ -130,7 +130,7 @@ class Tally:
     def absorb(self, result: Result) -> None:
         """Add what was counted elsewhere, with the same spec."""
         check_counted_alike(self.spec, result.spec)
-        if result.matrix.cell_count or result.inputs:
+        if result.has_samples:
             kept_values = 0 if result.samples is None else result.samples.truth.size
             self._admit(result.column_names, kept_values)
         self._locate_pairs()

@@ -26,10 +26,12 @@ def merge(results: Sequence[Result]) -> Result:
     for result in results[1:]:
         check_counted_alike(spec, result.spec)
     notes = frozenset().union(*(result.notes for result in results))
-    parts = [result for result in results if not result.is_empty] or [results[0]]
+    faults = frozenset().union(*(result.faults for result in results))
+    parts = [result for result in results if result.has_samples] or [results[0]]
     first = parts[0]
     if len(parts) == 1:
-        return first if first.notes == notes else replace(first, notes=notes)
+        is_whole = first.notes == notes and first.faults == faults
+        return first if is_whole else replace(first, notes=notes, faults=faults)
     for part in parts:
         check_same_columns(first.column_names, part.column_names)
 
@@ -45,7 +47,7 @@ def merge(results: Sequence[Result]) -> Result:
         input_counts=concatenate_tables(input_counts) if input_counts else None,
         groups=Groups.join(groups) if len(groups) == len(parts) else None,
         notes=notes,
-        faults=frozenset().union(*(part.faults for part in parts)),
+        faults=faults,
     )
 
 

@@ -63,10 +63,14 @@ class Result:
         return self.tables["matrix"]
 
     @property
+    def has_samples(self) -> bool:
+        """Whether anything was counted, or any input listed."""
+        return bool(self.inputs) or any(table.cell_count for table in self.tables.values())
+
+    @property
     def is_empty(self) -> bool:
         """Whether nothing at all has come, not even a fault or an input that was left out."""
-        has_counts = any(table.cell_count for table in self.tables.values())
-        return not (has_counts or self.faults or self.inputs)
+        return not (self.has_samples or self.faults)
 
     @property
     def slice_names(self) -> list[str]:
