@@ -15,7 +15,8 @@ from cmdl.rendering.matching import Lookup
 from cmdl.rendering.page import Page
 from cmdl.rendering.page.build import build_page
 from cmdl.rendering.page.content import Chart, Line, Listing, Split, Track
-from cmdl.rendering.page.single import main_score, single_split
+from cmdl.rendering.page.single import single_split
+from cmdl.rendering.page.telling import telling_of
 from cmdl.runs.mistakes import always_wrong_predictions
 from cmdl.runs.record import Record
 from cmdl.statistics.scores import Scores
@@ -35,7 +36,7 @@ def run_page(run: "Run", record: Record, inputs: Lookup | None) -> Page:
 
     splits = []
     for name, chosen in records.items():
-        scores = _charted_scores(chosen.result.spec)
+        scores = _charted_scores(chosen.result)
         if scores not in charts:
             charts[scores] = _score_charts(run, scores, [record, *records.values()])
         split = _split(run, chosen)
@@ -123,8 +124,11 @@ def always_wrong_listings(results: Sequence[Result], each: str, call: str) -> li
     return [listing_of(f"Wrong in every {each}", note, call, results[-1], samples)]
 
 
-def _charted_scores(spec: Spec) -> tuple[str, ...]:
-    return main_score(spec), "f1" if spec.binary and not spec.per_input else "macro_f1"
+def _charted_scores(result: Result) -> tuple[str, ...]:
+    """The verdict's score, and the last of the class table's rates."""
+    telling = telling_of(result)
+    average = "" if result.spec.binary else "macro_"
+    return telling.score, average + telling.rates[-1]
 
 
 def _score_charts(run: "Run", scores: Sequence[str], judged: Sequence[Record]) -> list[Chart]:

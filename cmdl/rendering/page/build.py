@@ -9,7 +9,7 @@ from cmdl.common.progress import progress
 from cmdl.rendering.document import plural, printable
 from cmdl.rendering.page import budget, history, samples, thresholds
 from cmdl.rendering.page.content import Chart, Split
-from cmdl.rendering.page.grid import OUTCOMES, Grid
+from cmdl.rendering.page.grid import Grid
 from cmdl.rendering.page.packing import to_json
 from cmdl.rendering.page.page import Page
 from cmdl.rendering.page.previews import Previews
@@ -80,7 +80,7 @@ def _classes(grid: Grid) -> dict[str, object]:
     return {
         "classes": [printable(str(spec.classes[position])) for position in grid.held.tolist()],
         "omitted": spec.size - grid.size,
-        "outcomes": None if task.is_square else OUTCOMES,
+        "outcomes": grid.outcomes,
         "nothing": nothing,
         "positive": spec.positive if spec.binary else None,
         "ranked": grid.ranked,

@@ -14,10 +14,9 @@ from cmdl.rendering.page.samples import SliceValue, samples_by_cell
 from cmdl.statistics.scores import Scores
 from cmdl.tables.arrays import Indices, Values, divide
 from cmdl.tables.inputs import Inputs
-from cmdl.tables.result import Note, Result
+from cmdl.tables.result import Result
 from cmdl.tables.samples import Samples
 from cmdl.tables.table import Table
-from cmdl.tables.tasks import ENTITIES
 
 _AREAS = ["roc_auc", "average_precision"]
 _MOST_EPOCHS_NAMED = 5
@@ -95,14 +94,6 @@ class Framer:
         if len(results) > 1 and result is results[0]:
             held["source"] = f"the first {_run_word(model)}"
         return held
-
-
-def table_rates(result: Result) -> list[str]:
-    """The columns of the class table, but for the areas under curves."""
-    is_segmentation = Note.GROUPED in result.notes or result.spec.per_input
-    if is_segmentation and result.spec.task is not ENTITIES:
-        return ["precision", "recall", "dice", "iou"]
-    return ["precision", "recall", "f1"]
 
 
 def combined(results: Sequence[Result], are_folds: bool) -> Result:

@@ -1,20 +1,18 @@
 """The epochs that a page holds, and its charts by epoch."""
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from cmdl.rendering.document import plural
-from cmdl.rendering.names import short_names
 from cmdl.rendering.page import budget
 from cmdl.rendering.page.content import Chart, Line, Model
-from cmdl.rendering.page.grid import OUTCOMES, Grid
+from cmdl.rendering.page.grid import Grid
 from cmdl.tables.arrays import Indices, Values
 from cmdl.tables.result import Result
 
 _MOST_LINES = 6
-_LONGEST_NAME = 24
 
 
 class Stops(NamedTuple):
@@ -81,18 +79,27 @@ def _error_lines(model: Model, grid: Grid, keys: Indices) -> list[Line]:
     ]
     scale = len(model.tracks) if model.are_folds else 1  # folds are summed
     lines = []
-    for index, name in enumerate(_error_names(grid, keys)):
+    for index, name in enumerate(grid.cell_names(keys)):
         histories = [{epoch: scale * run[epoch][index] for epoch in run} for run in counts]
         lines.append(Line(name, mean_by_epoch(histories), colour=index))
     return lines
 
 
 def _main_errors(models: Sequence[Model], grid: Grid) -> Indices:
-    tracks = [track for model in models for track in model.tracks]
-    when_judged = _largest_errors([track.judged for track in tracks], grid)
-    at_any_epoch = _largest_errors([r for track in tracks for r in track.by_epoch.values()], grid)
-    keys = dict.fromkeys([*when_judged[: _MOST_LINES // 2], *at_any_epoch, *when_judged])
+    """The models take turns to name one, so that the worst of them does not choose all."""
+    when_judged, at_any_epoch = [], []
+    for model in models:
+        every_result = [result for track in model.tracks for result in track.by_epoch.values()]
+        when_judged.append(_largest_errors([track.judged for track in model.tracks], grid))
+        at_any_epoch.append(_largest_errors(every_result, grid))
+    now, ever = _in_turns(when_judged), _in_turns(at_any_epoch)
+    keys = dict.fromkeys([*now[: _MOST_LINES // 2], *ever, *now])
     return np.array(list(keys)[:_MOST_LINES], np.int64)
+
+
+def _in_turns(rankings: Sequence[list[int]]) -> list[int]:
+    keys = [key for turn in zip_longest(*rankings) for key in turn if key is not None]
+    return list(dict.fromkeys(keys))
 
 
 def _largest_errors(results: Sequence[Result], grid: Grid) -> list[int]:
@@ -116,17 +123,3 @@ def _cells(result: Result, grid: Grid) -> tuple[Indices, Values]:
 def _counts_at(result: Result, grid: Grid, wanted: Indices) -> list[float]:
     keys, counts = _cells(result, grid)
     return [float(counts[keys == key].sum()) for key in wanted]
-
-
-def _error_names(grid: Grid, keys: Indices) -> list[str]:
-    rows, columns = (part.tolist() for part in np.divmod(keys, grid.width))
-    involved = set(rows)
-    if grid.spec.task.is_square:
-        involved |= set(columns) - {grid.size}
-    named = sorted(involved)
-    full_names = [grid.spec.classes[grid.held[row]] for row in named]
-    names = dict(zip(named, short_names(full_names, _LONGEST_NAME), strict=True))
-    cells = zip(rows, columns, strict=True)
-    if grid.spec.task.is_square:
-        return [f"{names[row]} → {names.get(column, 'unanswered')}" for row, column in cells]
-    return [f"{names[row]}: {plural(OUTCOMES[column])}" for row, column in cells]

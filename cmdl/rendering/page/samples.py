@@ -14,13 +14,11 @@ from cmdl.rendering.page.previews import Previews, clipped
 from cmdl.tables.arrays import Indices, Values
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.result import Result
-from cmdl.tables.samples import LEFT_OUT
 from cmdl.tables.table import Table
 
 _FEWEST_PER_CELL = 24
 _MOST_PER_CELL = 200
 _SHARED_BY_FEW_CELLS = 2400
-_MOST_ANSWERS_LISTED = 10**6  # of more labels, the true negatives are not listed
 
 # How much more a sample is needed than one of an error outside the opening view.
 _IN_OPENING_VIEW = 1000.0
@@ -126,11 +124,9 @@ def _need_of_cells(grid: Grid, cells: Indices, totals: Indices) -> Values:
 def _by_sample(result: Result, grid: Grid) -> _Entries:
     samples = result.samples
     assert samples is not None
-    is_listed = samples.truth != LEFT_OUT
+    is_listed = grid.answers_to_list(samples)
     if samples.weight is not None:  # a sample without weight is in no cell
         is_listed[samples.weight == 0] = False
-    if not result.spec.task.is_square and samples.truth.size > _MOST_ANSWERS_LISTED:
-        is_listed &= (samples.truth != 0) | (samples.predicted != 0)
     rows, *labels = is_listed.nonzero()
     keys = grid.keys_of([*labels, samples.truth[is_listed], samples.predicted[is_listed]])
     return _Entries(rows, keys, samples.confidence[is_listed])

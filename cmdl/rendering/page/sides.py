@@ -9,10 +9,11 @@ from cmdl.counting.subsets import split_by
 from cmdl.rendering.document import printable
 from cmdl.rendering.page import budget, history, thresholds
 from cmdl.rendering.page.content import Model, Split
-from cmdl.rendering.page.frames import Framer, frame_title, table_rates
-from cmdl.rendering.page.grid import Grid
+from cmdl.rendering.page.frames import Framer, frame_title
+from cmdl.rendering.page.grid import grid_of
 from cmdl.rendering.page.previews import Previews
 from cmdl.rendering.page.samples import SliceValue
+from cmdl.rendering.page.telling import telling_of
 from cmdl.statistics.slicing import Slicing
 from cmdl.tables.arrays import Indices
 from cmdl.tables.result import Result
@@ -31,7 +32,7 @@ class Sides:
         self._previews = previews
         self._allowance = allowance
         self._judged = [track.judged for model in split.models for track in model.tracks]
-        self.grid = Grid.of(self._judged)
+        self.grid = grid_of(self._judged)
 
         cells = sum(self._frame_size(model) for model in split.models)
         self._affordable = allowance.cells // cells
@@ -80,7 +81,7 @@ class Sides:
 
     @cached_property
     def _judged_framer(self) -> Framer:
-        rates = table_rates(self._judged[0])
+        rates = telling_of(self._judged[0]).rates
         most_samples = self._allowance.samples // len(self._models)
         return Framer(self.grid, self._previews, rates, self.curve_rows, most_samples)
 

@@ -50,7 +50,7 @@ def control(grid: Grid, rows: Indices) -> dict[str, object]:
     kind, opening = "rest", int(grid.ranked[0])
     if spec.binary:
         kind, opening = "binary", 1
-    elif not spec.task.is_square:
+    elif grid.outcomes is not None:
         kind = "labels"
         if len(rows) == spec.size:
             opening = ALL_LABELS

@@ -21,7 +21,7 @@ function inkClass(strength) {
 // The bar's middle is a quarter of its end, by the square root.
 function colourBar(kind, name, most, [spell, spellBriefly]) {
   if (!most) return null;
-  const end = spell(most).length > 6 ? spellBriefly(most) : spell(most);
+  const end = spell(most).length > 5 ? spellBriefly(most) : spell(most);
   const ticks = ["0", spellBriefly(most / 4), end].map((text) => html("span", {}, text));
   const bar = html("span", { class: `bar ${kind}` }, ticks);
   return html("span", { class: "colour-key" }, name, bar);

@@ -16,7 +16,7 @@ function drawExplorer() {
   const selection = state.selection ?? openingSelection(errors, grid);
 
   const tiles = byId("tiles");
-  byId("grid-note").textContent = grid.note;
+  byId("grid-note").textContent = [grid.note, scaleNote()].join(" ").trim();
   if (grid.rows.length) {
     const columns = tileColumns(grid, tiles.clientWidth);
     tiles.style.gridTemplateColumns = columns.map((width) => `${width}px`).join(" ");
@@ -34,6 +34,13 @@ function drawExplorer() {
     refill(tiles);
   }
   drawInspector(selection);
+}
+
+function scaleNote() {
+  const hasEpochs = view.stops.length > 1 && state.slice === WHOLE_SPLIT;
+  const across = [view.sides.length > 1 && "for each side", hasEpochs && "in every epoch"];
+  if (!across.some(Boolean)) return "";
+  return `A colour means the same ${across.filter(Boolean).join(" and ")}.`;
 }
 
 function openingSelection(errors, grid) {
@@ -85,7 +92,7 @@ function errorTable(errors, selection, { width, height }) {
       joint,
       html("bdi", {}, second),
     );
-    return [button, ...counts.map(amount)];
+    return [button, ...counts.map(spellingsOf("count")[0])];
   });
 
   const sideNames = sides.map((side) => side.name);

@@ -13,6 +13,11 @@ function amount(value) {
   return TWO_DECIMALS.format(value);
 }
 
+// A count is whole, and the mean of several needs only one decimal.
+function meanCount(value) {
+  return amount(Math.round(10 * value) / 10 || value);
+}
+
 // Where there is little room.
 function briefAmount(value) {
   if (value !== 0 && Math.abs(value) < 0.01) return value.toExponential(0);

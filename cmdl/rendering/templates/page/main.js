@@ -23,6 +23,7 @@ function drawSplit() {
 function update(changes) {
   state = { ...state, ...changes };
   view = data.views[state.split];
+  hideTooltip(); // the element under the pointer may be replaced, and then never says it was left
   drawControls();
   for (const [draw, fields] of PARTS) {
     if (fields.some((field) => field in changes)) draw();

@@ -62,8 +62,8 @@ function frameCaption(side) {
 
 // Ways to write a value, from the fullest to the shortest.
 function spellingsOf(normalize) {
-  if (normalize === "count") return [amount, briefAmount];
-  return [percent, briefPercent];
+  if (normalize !== "count") return [percent, briefPercent];
+  return [view.weighted ? amount : meanCount, briefAmount];
 }
 
 function sidePanels(grid) {

@@ -6,7 +6,7 @@ function sampleCard({ name, caption, input }) {
   return html(
     "li",
     { class: shown.text === undefined ? "card" : "card wide" },
-    shown.image && html("img", { src: shown.image, alt: `Sample ${name}`, loading: "lazy" }),
+    shown.image && html("img", { src: shown.image, alt: `Sample ${name}` }),
     html("span", { class: "name" }, name),
     caption && html("span", { class: "caption" }, caption),
     shown.text !== undefined && html("span", { class: "text" }, shown.text),
