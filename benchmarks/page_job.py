@@ -43,6 +43,7 @@ def tenfold(title, small, large):
 
 
 def peak_memory(build):
+    build()  # imports and caches are not what is measured
     tracemalloc.start()
     build()
     _, peak = tracemalloc.get_traced_memory()

@@ -14,8 +14,8 @@ from cmdl.rendering.page.packing import to_json
 from cmdl.rendering.page.page import Page
 from cmdl.rendering.page.previews import Previews
 from cmdl.rendering.page.sides import Sides
+from cmdl.rendering.report.tasks import listed_count
 from cmdl.rendering.templating import render
-from cmdl.tables.tasks import ENTITIES
 
 
 def build_page(splits: Sequence[Split], opening: int = 0) -> Page:
@@ -74,14 +74,13 @@ def _view(split: Split, allowance: budget.Budget) -> dict[str, object]:
 
 def _classes(grid: Grid) -> dict[str, object]:
     spec, task = grid.spec, grid.spec.task
-    nothing = None
-    if task is ENTITIES:
-        nothing = int(grid.places[spec.size - 1])
     return {
         "classes": [printable(str(spec.classes[position])) for position in grid.held.tolist()],
         "omitted": spec.size - grid.size,
         "outcomes": grid.outcomes,
-        "nothing": nothing,
+        "listed": int(
+            grid.held.searchsorted(listed_count(spec))
+        ),  # of entities, the last class has no rates
         "positive": spec.positive if spec.binary else None,
         "ranked": grid.ranked,
         "order": grid.order,

@@ -3,14 +3,14 @@
 import math
 
 from cmdl.common.progress import progress
-from cmdl.rendering import report_details, report_tables
 from cmdl.rendering.document import Block, number, printable
-from cmdl.rendering.findings import findings
 from cmdl.rendering.page import budget, thresholds
 from cmdl.rendering.page.content import Model, Split, Summary, Track
 from cmdl.rendering.page.slices import slice_sections
 from cmdl.rendering.page.telling import Telling, telling_of
-from cmdl.rendering.report_values import ValuesWithIntervals
+from cmdl.rendering.report.tables import score_table
+from cmdl.rendering.report.tasks import findings_of, how_to_read
+from cmdl.rendering.report.values import ValuesWithIntervals
 from cmdl.statistics.registry import headline_scores
 from cmdl.statistics.scores import Scores
 
@@ -25,22 +25,18 @@ def single_split(name: str, subject: str, model_name: str, track: Track) -> Spli
     telling = telling_of(result)
     rates = telling.rates if spec.size <= budget.CLASSES else []
     with progress("Scoring", total=3) as advance:
-        found = findings(scores, _DIGITS)
+        findings = findings_of(scores, _DIGITS)
         advance(1)
         values = ValuesWithIntervals(scores, _DIGITS, rates, headline_scores(spec))
         advance(1)
         sections, worse_slices = slice_sections(result, telling.score)
         advance(1)
 
-    # The heatmap's axes already give the orientation.
-    orientation = report_details.orientation(result)
-    how_to_read = report_details.how_to_read(result).removeprefix(orientation).strip()
-    found = [*worse_slices, *found, how_to_read]
-
+    findings = [*worse_slices, *findings, *how_to_read(result)]
     summary = Summary(
         subject=", ".join(filter(None, [subject, thresholds.in_words(spec)])),
         verdict=_verdict(telling, values),
-        findings=[printable(finding) for finding in found if finding],
+        findings=[printable(finding) for finding in findings],
         scores=[*_score_tables(values), *values.notes()],
     )
     return Split(
@@ -70,9 +66,6 @@ def _score_tables(values: ValuesWithIntervals) -> list[Block]:
     """Two short tables leave more of the first screen to the matrix than one long one."""
     names = headline_scores(values.scores.spec)
     if len(names) <= _MOST_ROWS:
-        return report_tables.score_table(values, names)
+        return score_table(values, names)
     half = math.ceil(len(names) / 2)
-    first, second = (
-        report_tables.score_table(values, part) for part in (names[:half], names[half:])
-    )
-    return [*first, *second]
+    return [*score_table(values, names[:half]), *score_table(values, names[half:])]

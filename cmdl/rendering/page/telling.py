@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cmdl.rendering import report_details
 from cmdl.rendering.document import counted, printable
 from cmdl.rendering.page.content import Listing, Section
+from cmdl.rendering.report import entities
 from cmdl.statistics.scores import Scores
 from cmdl.statistics.worst_inputs import worst_inputs
 from cmdl.tables.result import Note, Result
@@ -89,7 +89,7 @@ class _OfEntities(Telling):
         return self._on(scores.outcomes.positives[:-1].sum().item())
 
     def sections(self, scores: Scores, digits: int) -> list[Section]:
-        return [Section("What became of each entity", report_details.details(scores, digits))]
+        return [Section("What became of each entity", entities.tables(scores, digits))]
 
 
 def telling_of(result: Result) -> Telling:

@@ -82,7 +82,7 @@ function columnKey({ group, title }) {
 function sortedClasses(columns) {
   let positions = state.order === "confused" ? [...view.ranked] : range(view.classes.length);
   if (state.query.trim()) positions = matchingClasses();
-  positions = positions.filter((position) => position !== view.nothing);
+  positions = positions.filter((position) => position < view.listed);
 
   const column = columns.find((each) => columnKey(each) === state.sort?.column);
   if (!column) return positions;
