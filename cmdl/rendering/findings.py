@@ -1,1 +1,0 @@
-from cmdl.rendering.report.tasks import findings_of as findings  # noqa: F401

@@ -1,1 +1,0 @@
-from cmdl.rendering.report.tables import score_table  # noqa: F401

@@ -1,1 +1,0 @@
-from cmdl.rendering.report.values import ValuesWithIntervals  # noqa: F401
