@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import listing
@@ -66,6 +67,8 @@ def _check(groups: Sequence[Group], request: Request) -> None:
         raise CmdlError('names is a list with one for each side, as in names=["old", "new"].')
     if names is not None and len(names) != len(groups):
         raise CmdlError(f"There are {len(names)} names for {len(groups)} sides.")
+    if not isinstance(request.seed, Integral) or request.seed < 0:
+        raise CmdlError(f"seed is a whole number from 0, not {request.seed!r}.")
     if request.choose_on is not None and not request.wants_best:
         raise CmdlError('choose_on names the split that epoch="best" is chosen on. Pass both.')
 

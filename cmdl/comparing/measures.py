@@ -117,14 +117,11 @@ class Areas(NamedScores):
         for name in self.names:
             score = find_score(spec, name)
             assert score.rate is not None
-            areas = score.rate.per_class(scores)
-            by_class = np.fmax(costs - (1 - areas), 0)
+            by_class = np.fmax(costs - (1 - score.rate.per_class(scores)), 0)
             if score.position is not None:
                 steps.append(by_class[score.position])
             else:
-                weights = score.rate.class_weights(
-                    scores, areas, by_support=score.average != "macro"
-                )
+                weights = score.rate.class_weights(scores, by_support=score.average != "macro")
                 steps.append(np.fmax.reduce(weights * by_class, initial=0))
         return np.array(steps)
 

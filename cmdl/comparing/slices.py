@@ -55,6 +55,8 @@ def slice_columns(sides: Sequence[Side], by: str | Sequence[str] | None) -> list
     held = [(side, result.slice_names) for side in sides for result in side.originals]
     if by is None:
         return [name for name in held[0][1] if all(name in names for _, names in held)]
+    if not isinstance(by, str | list | tuple):
+        raise CmdlError('by is the name of a slice column, such as "site", or a list of those.')
     wanted = [by] if isinstance(by, str) else list(dict.fromkeys(by))
     if wanted and len(sides) > 2:
         raise CmdlError("by= compares two sides in each slice. Compare two at a time.")

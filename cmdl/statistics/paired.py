@@ -13,6 +13,7 @@ SIGNIFICANT = 0.05
 _UPPER_QUANTILE = 1 - SIGNIFICANT / 2
 _Z = float(special.ndtri(_UPPER_QUANTILE))
 _ROUNDING = 1e-13  # a smaller difference between two scores is floating-point noise
+_MOST_FISHER_TRIALS = 2**31  # SciPy multiplies two such counts in 64 bits
 _LEAST_FREEDOM = 3  # with it, one or two rare events get about the width of Poisson's interval
 
 # How many times too small a variance with few degrees of freedom is allowed to be. Simulation set
@@ -179,10 +180,11 @@ def fisher(first: tuple[Values, Values], second: tuple[Values, Values]) -> Value
     examples, table_of_row = factorize_rows(columns, len(rows))
     tables = np.column_stack(columns)[examples].reshape(-1, 2, 2)
 
-    # With equal trials the two tails are equal, and all tables can be done at once.
-    sizes, successes = tables.sum(2), tables[:, :, 0]
-    found = 2 * hypergeom.cdf(successes.min(1), sizes.sum(1), successes.sum(1), sizes[:, 0])
-    for position in np.flatnonzero(sizes[:, 0] != sizes[:, 1]):
+    # Doubling the smaller tail does all tables at once, and is exact where the trials are equal.
+    sizes, successes = tables.sum(2).T, tables[:, :, 0].T
+    found = 2 * hypergeom.cdf(successes, sizes.sum(0), successes.sum(0), sizes).min(0)
+    is_lopsided = (sizes[0] != sizes[1]) & (sizes.sum(0) < _MOST_FISHER_TRIALS)
+    for position in np.flatnonzero(is_lopsided):
         found[position] = fisher_exact(tables[position]).pvalue
     p[rows] = np.minimum(found, 1)[table_of_row]
     return p
