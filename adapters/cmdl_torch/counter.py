@@ -201,7 +201,7 @@ class Counter:
         is_half = isinstance(batch.pred, Tensor) and batch.pred.dtype in WIDENED
         if is_half and (inputs is None or len(inputs) == len(batch.pred)):
             pieces = host.pieces(self._spec, layout, batch)  # so as to widen one at a time
-        check = None if own is None else own.add
+        observe = None if own is None else own.add
         first = 0
         for piece in pieces:
             of_piece = inputs
@@ -209,7 +209,7 @@ class Counter:
                 of_piece = inputs.take(slice(first, first + len(piece.pred)))
                 first += len(of_piece)
             views = Batch(*[host_view(part) if type(part) is Tensor else part for part in piece])
-            host.count_on_host(self._tally, layout, views, of_piece, check)
+            host.count_on_host(self._tally, layout, views, of_piece, observe=observe)
 
     def _drain(self) -> None:
         if self._on_device is not None:

@@ -120,10 +120,12 @@ def ranks_to_sum(claims: Sequence[Claim]) -> list[int]:
     for ranks in alike:
         if _are_replicas([claims[rank] for rank in ranks]):
             chosen.append(ranks[0])
-        elif all(len(others) == len(ranks) for others in alike):
+            continue
+        # Replicas come in sets of one size, and count alike. Anything else is chance.
+        counts_agree = len({claims[rank].counts for rank in ranks}) == 1
+        if counts_agree and all(len(others) == len(ranks) for others in alike):
             raise CmdlError(_UNKNOWN_SPLIT)
-        else:  # replicas come in sets of one size, so this is chance
-            chosen.extend(ranks)
+        chosen.extend(ranks)
     return sorted(chosen)
 
 

@@ -5,12 +5,14 @@ import math
 import numpy as np
 import pytest
 import torch
+from lightning import Fabric
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.strategies import ModelParallelStrategy
 from torch.utils.data import DataLoader
 
 import cmdl
 from cmdl.lightning import ConfusionMatrixCallback
+from cmdl.torch import ConfusionMatrixMetric
 from tests.adapters.lightning.models import Echo, FetchesForItself, LogsItself, loader, trainer
 from tests.adapters.torch.loading import Numbered, assert_whole, padding, sorting
 
@@ -97,6 +99,17 @@ def tensor_parallel(ranks):
     assert_whole(callbacks[0].run["test"][-1], DATA)
 
 
+def fabric(ranks):
+    launcher = Fabric(accelerator="cpu", strategy="ddp", devices=ranks)
+    launcher.launch()
+    batches = launcher.setup_dataloaders(DataLoader(DATA, 8, collate_fn=sorting))
+    told, untold = ConfusionMatrixMetric(3), ConfusionMatrixMetric(3)
+    for metric, loop in (told, told.unpadded(batches)), (untold, batches):
+        for batch in loop:
+            metric.update(*batch[:2])
+        assert_whole(metric.matrix(), DATA)
+
+
 def run(ranks):
     def ddp(*callbacks, **options):
         return trainer(*callbacks, strategy="ddp", devices=ranks, **options)
@@ -104,4 +117,5 @@ def run(ranks):
     fitting_and_resuming(ddp, ranks)
     evaluating(ddp, ranks)
     combined_loaders(ddp)
+    fabric(ranks)
     tensor_parallel(ranks)

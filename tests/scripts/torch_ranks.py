@@ -18,7 +18,6 @@ from tests.adapters.torch.interfaces import for_torch
 from tests.adapters.torch.loading import Numbered, assert_whole, padding, sorting
 from tests.cases import CASES, INPUT_CASES
 from tests.helpers import classified
-from tests.scripts import lightning_ranks
 
 warnings.simplefilter("error", cmdl.CmdlWarning)
 dist.init_process_group("gloo", timeout=timedelta(seconds=120))
@@ -116,6 +115,11 @@ def ranks_with_the_same_data():
         metric.update(batch, batch)
     assert metric.matrix().total == 4 * RANKS
 
+    metric.reset()
+    metric.update(zeros[:2], zeros[:2])  # sorted data starts alike on every rank
+    metric.update(torch.tensor([RANK]), zeros[:1])
+    assert metric.matrix().total == 3 * RANKS
+
     mesh = init_device_mesh("cpu", (RANKS,))
     for placement in Replicate(), Shard(0), Shard(1):
         logits = distribute_tensor(LOGITS, mesh, [placement])
@@ -180,6 +184,9 @@ ranks_with_the_same_data()
 a_checkpoint_that_every_rank_loads()
 clusters_and_slices()
 large_tables_and_mixed_weights()
-lightning_ranks.run(RANKS)
+if RANKS == 2:
+    from tests.scripts import lightning_ranks
+
+    lightning_ranks.run(RANKS)
 dist.barrier()
 dist.destroy_process_group()

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
-from torch.utils.data import IterableDataset, default_collate
+from torch.utils.data import ConcatDataset, Dataset, IterableDataset, Subset, default_collate
 
-from cmdl.tables.arrays import Mask
+from cmdl.tables.arrays import Indices, Mask
 from cmdl_torch.loaders.columns import (
+    Column,
     Columns,
     carry_over,
     columns_of,
@@ -42,22 +43,25 @@ class Collator:
             return True
         if isinstance(self._dataset, IterableDataset) or not hasattr(self._dataset, "__len__"):
             return False
-        spread = np.linspace(0, len(self._dataset) - 1, _TRIAL_SAMPLES).astype(int)
-        with random_state_kept(self._dataset, self._collate):
-            samples = self._load(np.unique(spread).tolist())
-            forwards = self._columns(samples)
-            backwards = self._columns(samples[::-1])
-        shared = [
-            path for path in forwards if is_rearranged(forwards[path], backwards.get(path, ()))
+        spread = np.unique(np.linspace(0, len(self._dataset) - 1, _TRIAL_SAMPLES).astype(int))
+        order = range(len(spread))
+        forwards, backwards = self._collated(spread, order, order[::-1])
+        pairs = [
+            (column, backwards[path])
+            for path, column in forwards.items()
+            if is_rearranged(column, backwards.get(path, ()))
         ]
-        return bool(shared) and all(forwards[path] == backwards[path][::-1] for path in shared)
+        # A column that stays as it is may only number the rows. If all stay, they were sorted.
+        moved = [(first, second) for first, second in pairs if first != second] or pairs
+        return bool(moved) and all(first == second[::-1] for first, second in moved)
 
-    def columns(self, indices: Sequence[int]) -> Columns:
+    def columns(self, indices: Sequence[int] | Indices) -> Columns:
         """Of the batch that these samples would make."""
-        with random_state_kept(self._dataset, self._collate):
-            return self._columns(self._load(indices))
+        return self._collated(indices, range(len(indices)))[0]
 
-    def mark(self, indices: Sequence[int], is_duplicate: Mask, batch: object) -> MarkedBatch | None:
+    def mark(
+        self, indices: Sequence[int] | Indices, is_duplicate: Mask, batch: object
+    ) -> MarkedBatch | None:
         """Find the rows that some of a batch's samples have become, or return None.
 
         Args:
@@ -88,25 +92,51 @@ class Collator:
         by_row = {path: column for path, column in delivered.items() if path in trial.columns}
         return MarkedBatch(by_row, found)
 
-    def _mark_trial(self, indices: Sequence[int], is_duplicate: Mask) -> MarkedBatch | None:
+    def _mark_trial(
+        self, indices: Sequence[int] | Indices, is_duplicate: Mask
+    ) -> MarkedBatch | None:
         """Collate the batch with those samples once more: the rows that it gains are theirs."""
-        with random_state_kept(self._dataset, self._collate):
-            samples = self._load(indices)
-            extra = [samples[position] for position in np.flatnonzero(is_duplicate)]
-            plain = self._columns(samples)
-            longer = self._columns(samples + extra)
-        paths = [path for path in plain if Counter(plain[path]) < Counter(longer.get(path, ()))]
+        every = list(range(len(indices)))
+        extra = np.flatnonzero(is_duplicate).tolist()
+        plain, longer = self._collated(indices, every, every + extra)
+        paths = [path for path in plain if _only_repeats(plain[path], longer.get(path, ()))]
         rows = list(zip(*(plain[path] for path in paths), strict=True))
         gained = Counter(zip(*(longer[path] for path in paths), strict=True)) - Counter(rows)
-        if gained.total() != len(extra):
+        marked = mark_last(rows, gained)
+        if not gained.total() == marked.sum() == len(extra):
             return None
-        return MarkedBatch({path: plain[path] for path in paths}, mark_last(rows, gained))
+        return MarkedBatch({path: plain[path] for path in paths}, marked)
 
-    def _load(self, indices: Sequence[int]) -> list[object]:
-        if getattr(self._dataset, "__getitems__", None):
-            return list(self._dataset.__getitems__(list(indices)))
-        return [self._dataset[index] for index in indices]
+    def _collated(self, indices: Sequence[int] | Indices, *orders: Sequence[int]) -> list[Columns]:
+        """Load some samples once, and make a batch of them in each order."""
+        try:
+            with random_state_kept(self._dataset, self._collate):
+                samples = _load(_stand_in(self._dataset), list(map(int, indices)))
+                collate = copy(self._collate)
+                # Some collators take their samples apart.
+                batches = [collate([deepcopy(samples[at]) for at in order]) for order in orders]
+        except Exception:  # it may work only in a worker, or only for batches of one size
+            return [{} for _ in orders]
+        return [columns_of(batch, len(order)) for batch, order in zip(batches, orders, strict=True)]
 
-    def _columns(self, samples: list[object]) -> Columns:
-        copies = [deepcopy(sample) for sample in samples]  # some collators take samples apart
-        return columns_of(self._collate(copies), len(samples))
+
+def _only_repeats(plain: Column, longer: Column) -> bool:
+    return set(plain) == set(longer) and Counter(plain) < Counter(longer)
+
+
+def _stand_in(dataset: Any) -> Any:
+    """A shallow copy, so that a file that is opened on first use stays closed in the original."""
+    if not isinstance(dataset, Dataset):
+        return dataset
+    stand_in = copy(dataset)
+    if isinstance(stand_in, Subset):
+        stand_in.dataset = _stand_in(stand_in.dataset)
+    elif isinstance(stand_in, ConcatDataset):
+        stand_in.datasets = [_stand_in(part) for part in stand_in.datasets]
+    return stand_in
+
+
+def _load(dataset: Any, indices: list[int]) -> list[object]:
+    if getattr(dataset, "__getitems__", None):
+        return list(dataset.__getitems__(indices))
+    return [dataset[index] for index in indices]

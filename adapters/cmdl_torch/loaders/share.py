@@ -68,7 +68,7 @@ class Share:
         indices = self._schedule.indices(0)
         if indices is None or len(indices) != len(truth):
             return False
-        columns = self._collator.columns(list(map(int, indices)))
+        columns = self._collator.columns(indices)
         return column_of(truth) in columns.values()
 
     def _rows(
@@ -115,7 +115,7 @@ class Share:
 
         loaded = None
         if indices is not None:
-            loaded = self._collator.mark(list(map(int, indices)), is_duplicate, step.batch)
+            loaded = self._collator.mark(indices, is_duplicate, step.batch)
         elif is_in_place or self._keeps_order:
             loaded = MarkedBatch(columns_of(step.batch, len(is_duplicate)), is_duplicate)
         if loaded is None:

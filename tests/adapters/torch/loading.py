@@ -41,6 +41,11 @@ def shuffling(samples):
     return padding([samples[at] for at in torch.randperm(len(samples))])
 
 
+def numbering(samples):
+    """As for graphs, or boxes: one column only numbers the rows. Another is a list."""
+    return [*padding(samples), torch.arange(len(samples)), [sample[3] for sample in samples]]
+
+
 def assert_whole(matrix, data):
     """Each sample was counted once and, where the order is said to be known, in its place."""
     assert np.array_equal(matrix.counts, data.expected)

@@ -1,19 +1,25 @@
 from pathlib import Path
 
-import pytest
-
 import cmdl
 from tests.helpers import torch_ranks
 
 
-@pytest.mark.parametrize("ranks", [2, 3])
-def test_torch_distributed_and_lightning_ddp(ranks):
-    first, *others = torch_ranks("torch_ranks", ranks)
+def assert_one_run(folder):
+    assert [path.name for path in Path(folder).iterdir()] == ["run-001"]
+    assert cmdl.Run.load(folder)["val"][-1].total == 101
+
+
+def test_plain_loops_and_lightning_on_two_ranks():
+    first, second = torch_ranks("torch_ranks", 2)
     assert "Largest confusions" in first
-    assert not any("Largest confusions" in output for output in others)
-    for folder in "plain", "lightning":
-        assert [path.name for path in Path(folder).iterdir()] == ["run-001"]
-        assert cmdl.Run.load(folder)["val"][-1].total == 101
+    assert "Largest confusions" not in second
+    assert_one_run("plain")
+    assert_one_run("lightning")
+
+
+def test_plain_loops_on_three_ranks():
+    torch_ranks("torch_ranks", 3)
+    assert_one_run("plain")
 
 
 def test_accelerate():

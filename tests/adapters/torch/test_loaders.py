@@ -12,7 +12,14 @@ from tqdm import tqdm
 
 import cmdl
 from cmdl.torch import ConfusionMatrixMetric, UnpaddedSampler
-from tests.adapters.torch.loading import Numbered, assert_whole, padding, shuffling, sorting
+from tests.adapters.torch.loading import (
+    Numbered,
+    assert_whole,
+    numbering,
+    padding,
+    shuffling,
+    sorting,
+)
 
 
 class Backwards(DistributedSampler):
@@ -52,7 +59,7 @@ def counted_ids(
     size=st.integers(1, 30),
     ranks=st.integers(1, 4),
     batch_size=st.integers(1, 9),
-    collate=st.sampled_from([padding, sorting, shuffling]),
+    collate=st.sampled_from([padding, sorting, shuffling, numbering]),
     sampler=st.sampled_from([DistributedSampler, UnpaddedSampler, Backwards]),
     batching=st.sampled_from([BatchSampler, Bucketing]),
     shuffle=st.booleans(),
@@ -145,6 +152,7 @@ def test_finding_a_duplicate_leaves_random_state_alone():
     [
         ({}, True),
         ({"num_workers": 1, "persistent_workers": True}, True),
+        ({"collate_fn": numbering}, True),
         ({"shuffle": True}, False),
         ({"collate_fn": sorting}, False),
         ({"sampler": range(20, -1, -1)}, False),
@@ -193,3 +201,27 @@ def test_batches_that_are_saved_up_are_not_dropped_with_a_duplicate():
 
     with pytest.raises(cmdl.CmdlError, match="UnpaddedSampler"):
         counted_ids(data, 2, loader_of(data), saves_up)
+
+
+class Counting(Numbered):
+    loads = 0
+
+    def __getitem__(self, index):
+        self.loads += 1
+        return super().__getitem__(index)
+
+
+def test_finding_a_duplicate_leaves_the_data_set_alone():
+    data = Counting(11)
+    assert counted_ids(data, 2, loader_of(data, collate_fn=sorting)) == list(range(11))
+    assert data.loads == 12
+
+
+def test_a_collate_fn_that_cannot_be_asked_gets_our_error():
+    def in_pairs(samples):
+        assert len(samples) % 2 == 0
+        return padding(samples)
+
+    data = Numbered(11)
+    with pytest.raises(cmdl.CmdlError, match="UnpaddedSampler"):
+        counted_ids(data, 2, loader_of(data, collate_fn=in_pairs))

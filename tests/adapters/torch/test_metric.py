@@ -253,3 +253,11 @@ def test_compiled_updates_take_clusters_and_slices():
     torch.compile(step, backend="aot_eager")(site.tolist())
     expected = oracle(TRUTH[1::2], LOGITS[1::2].argmax(1), 3)
     assert np.array_equal(metric.matrix().by("site")[1].counts, 2 * expected)
+
+
+@pytest.mark.parametrize("fast", ["0", "1"])
+def test_a_call_returns_the_counts_of_smooth_masks(fast, monkeypatch):
+    monkeypatch.setenv("CMDL_FAST", fast)
+    truth = torch.arange(100_000) // 1000 % 3
+    pred = truth.roll(70)
+    assert np.array_equal(ConfusionMatrixMetric(3)(pred, truth), oracle(truth, pred, 3))
