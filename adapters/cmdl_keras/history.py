@@ -48,7 +48,8 @@ def _optimizer_settings(optimizer: keras.Optimizer | None) -> dict[str, object]:
     settings: dict[str, object] = {"optimizer": type(optimizer).__name__}
     rate = optimizer._learning_rate
     if isinstance(rate, keras.Variable):
-        settings["learning_rate"] = float(f"{float(rate):.7g}")  # as typed, and not as float32
+        value = keras.ops.convert_to_numpy(rate).item()
+        settings["learning_rate"] = float(f"{value:.7g}")  # as typed, and not as float32
     else:
         settings["learning_rate"] = type(rate).__name__
     for name in "momentum", "nesterov", "beta_1", "beta_2", "rho", "weight_decay", "clipnorm":

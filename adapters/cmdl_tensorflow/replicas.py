@@ -1,8 +1,11 @@
 """Values that each replica of a strategy has its own copy of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
+import numpy as np
 import tensorflow as tf
+from numpy.typing import DTypeLike
 
 from cmdl.tables.arrays import Values
 
@@ -26,12 +29,25 @@ def gather(strategy: tf.distribute.Strategy, parts: Sequence[Values]) -> Values:
 
     No part may be empty, since gathering empty tensors crashes TensorFlow.
     """
+    if len(parts) == strategy.num_replicas_in_sync:
+        return np.concatenate(parts)
+    return _traced_gather(strategy, len(parts), parts[0].dtype)(list(parts)).numpy()
 
-    def own_part(context: tf.distribute.experimental.ValueContext) -> tf.Tensor:
-        return tf.convert_to_tensor(parts[context.replica_id_in_sync_group % len(parts)])
 
-    spread = strategy.experimental_distribute_values_from_function(own_part)
-    return strategy.gather(spread, 0).numpy()
+@lru_cache
+def _traced_gather(
+    strategy: tf.distribute.Strategy, replicas: int, dtype: DTypeLike
+) -> Callable[[list[Values]], tf.Tensor]:
+    """An eager gather is traced anew in each call. One trace also keeps the workers in step."""
+
+    @tf.function(input_signature=[[tf.TensorSpec([None], dtype)] * replicas], autograph=False)
+    def gathered(parts: list[tf.Tensor]) -> tf.Tensor:
+        spread = strategy.experimental_distribute_values_from_function(
+            lambda context: parts[context.replica_id_in_sync_group % replicas]
+        )
+        return strategy.gather(spread, 0)
+
+    return gathered
 
 
 def local_replica_ids(strategy: tf.distribute.Strategy) -> list[int]:

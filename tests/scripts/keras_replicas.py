@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import warnings
 
 import keras
 import numpy as np
@@ -22,6 +23,8 @@ from tests.adapters.keras.models import (
     mlp,
     quiet,
 )
+
+warnings.simplefilter("error", cmdl.CmdlWarning)
 
 HAS_WORKERS = "TF_CONFIG" in os.environ
 scope, size = contextlib.nullcontext, 101
