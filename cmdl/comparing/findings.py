@@ -81,6 +81,8 @@ def _what_would_settle(standings: "Standings", evidence: Evidence) -> list[str]:
     largest = number(float(max(abs(difference.low), abs(difference.high))), DIGITS)
     remedies = {"seeds": "More seeds or a larger test set", "folds": "More data"}
     remedy = remedies.get(evidence.design, "A larger test set")
+    if any(side.kind == "seeds" and len(side.runs) == 2 for side in standings.sides):
+        remedy = "Two seeds say very little about the spread between seeds, so a third"
     return [
         f"That does not show that they are equal: they may differ in {standings.score} by up to "
         f"{largest}. {remedy} would narrow that."

@@ -230,6 +230,8 @@ def test_a_frame_and_latex():
         ({"folds": 1}, "folds is True"),
         ({"folds": True}, "several runs"),
         ({"choose_on": "val"}, "Pass both"),
+        ({"seed": -1}, "seed is a whole number"),
+        ({"by": TRUTH}, "by is the name"),
         ({"by": "site"}, "no slice 'site'"),
     ],
 )
@@ -241,3 +243,12 @@ def test_bad_keywords(options, message):
 def test_averages_over_other_classes_do_not_compare():
     with pytest.raises(CmdlError, match="background"):
         compare(matrix(A), matrix(B, background=0))
+
+
+def test_billions_of_samples():
+    counts = np.array([[5, 1], [1, 5]]) * 10**9
+    more_hits = counts + np.array([[10**5, -(10**5)], [0, 7]])
+    comparison = compare(*map(ConfusionMatrix.from_counts, (counts, more_hits)))
+    table = [[np.trace(each), each.sum() - np.trace(each)] for each in (counts, more_hits)]
+    expected = stats.chi2_contingency(np.array(table, float)).pvalue
+    assert comparison.p == pytest.approx(expected, rel=0.01)

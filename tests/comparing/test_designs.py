@@ -289,3 +289,32 @@ def test_seeds_on_their_own_test_sets_are_no_folds():
     comparison = compare(*sides)
     assert (comparison.evidence.design, comparison.winner) == ("seeds", "B")
     assert "not the same for all runs" in comparison.evidence.method
+
+
+@pytest.mark.parametrize("kind", ["single", "seeds", "folds"])
+@pytest.mark.parametrize("keep", [True, False])
+def test_every_option_at_once(kind, keep):
+    rng = np.random.default_rng(0)
+    options = {"curves": True, "from_logits": True, "top_k": 2, "costs": 1 - np.eye(4)}
+    every = np.arange(600)
+    parts = {"single": [every], "seeds": [every] * 3, "folds": np.split(every, 5)}[kind]
+    sides = [[], []]
+    for side, skill in zip(sides, (0.5, 2), strict=True):
+        for ids in parts:
+            logits = rng.normal(size=(len(ids), 4)) + skill * np.eye(4)[TRUTH[ids]]
+            side.append(matrix(logits, TRUTH[ids], keep, ids=ids, **options))
+    comparison = compare(*sides, score="macro_roc_auc", folds=kind == "folds")
+    assert comparison.winner == "B"
+    for name in "macro_f1", "macro_roc_auc", "macro_average_precision", "top_2_accuracy":
+        low, high = comparison.evidence.intervals[name]
+        assert 0 < low < comparison.difference(name) < high
+    assert comparison.evidence.intervals["cost"].high < 0
+    assert all(entry.low < entry.value < entry.high for entry in comparison.entries)
+
+
+def test_a_perfect_area_from_few_positives_proves_little():
+    truth = np.arange(300) < 20
+    perfect = np.where(truth, 9.0, np.linspace(-3, 3, 300))
+    nearly = np.where(truth, np.linspace(2.7, 2.9, 20).repeat(15), perfect)
+    sides = both(data.Outputs(truth, nearly, perfect), curves=True, from_logits=True)
+    assert compare(*sides, score="roc_auc").winner is None
