@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cmdl.common.names import plain_name
 from cmdl.files.codec.archive import Archive, Mismatch
 from cmdl.files.codec.fields import require
 from cmdl.files.codec.parts import read_amounts, read_samples, read_table
@@ -97,7 +98,7 @@ def _result(
     samples = read_samples(archive, spec, prefix)
     ids = None
     if f"{prefix}id" in archive:
-        ids = archive.array(f"{prefix}id", "biufUS", (len(samples),))
+        ids = archive.array(f"{prefix}id", "biufUSmM", (len(samples),))
     inputs = _inputs(len(samples), ids, Note.GROUPED in notes)
     return Result(spec, tables, replace(inputs, is_shuffled=is_shuffled), samples, notes=notes)
 
@@ -118,6 +119,6 @@ def _inputs(sample_count: int, ids: Values | None, is_grouped: bool) -> Inputs:
         starts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1]))
         inputs = Inputs(np.diff(starts, append=sample_count))
         ids = ids[starts]
-    if ids is not None and ids.dtype.kind in "US":
-        ids = ids.astype(str).astype(object)
+    if ids is not None and ids.dtype.kind not in "biuf":  # text, bytes or dates
+        ids = np.array([plain_name(each) for each in ids], object)
     return replace(inputs, ids=ids)

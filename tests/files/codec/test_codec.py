@@ -167,3 +167,11 @@ def test_pixels_of_the_first_release_are_not_taken_for_independent():
     assert result.inputs.sizes.tolist() == [40]
     with pytest.raises(CmdlError):
         as_matrix(result).interval("accuracy")
+
+
+@pytest.mark.parametrize("kind", ["S10", "M8[D]"])
+def test_ids_of_any_type_that_the_first_release_took(kind):
+    days = [f"2020-01-0{day}" for day in range(1, 6)]
+    data = (FIXTURES / "format-1/run-001/val/epoch-0001.npz").read_bytes()
+    result = codec.from_bytes(rewritten(data, sample_id=np.array(days, kind)))
+    assert result.inputs.ids.tolist() == days
