@@ -1,4 +1,4 @@
-"""What a score is, and the scores of a whole matrix. To add one, add it to `WHOLE_SCORES`."""
+"""What a score is, and the scores of a whole matrix. To add one, add it to `_DECLARED`."""
 
 import math
 import re

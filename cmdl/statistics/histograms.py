@@ -118,7 +118,9 @@ class Histograms:
         if not self._spec.binary:
             cells = table.where(slice(0, int(curves.searchsorted(self._spec.size))))
             return Table(shape, cells.coordinates, cells.values, cells.squares)
-        mirrored_bins = np.where(bins == self._bin_count, bins, self._bin_count - 1 - bins)
+        # Bin 0 holds only scores of exactly 0, so it mirrors onto the top bin, as bin 1 does.
+        mirrored_bins = self._bin_count - np.maximum(bins, 1)
+        mirrored_bins[bins == self._bin_count] = self._bin_count
         twice = table.where(np.tile(np.arange(table.cell_count), 2))
         coordinates = (
             np.concatenate([curves, curves + 1]),

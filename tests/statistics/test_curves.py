@@ -228,3 +228,10 @@ def test_a_nan_score_ranks_at_the_wrong_end():
         curves = curves_of([0, 0, 1, 1], [0.1, np.nan, np.nan, 0.9])
         assert curves.roc_auc.tolist() == [0.25, 0.25]
     assert curves.at(0.5).unanswered.tolist() == [1, 1]
+
+
+def test_two_classes_pool_with_mirrored_scores():
+    truth, scores = np.array([0, 1, 1, 0, 1]), np.array([0.0, 0.5005, 0.3005, 0.6995, 1.0])
+    rows = np.column_stack([1 - scores, scores]).round(4)
+    expected = metrics.roc_auc_score(np.eye(2)[truth], rows, average="micro")
+    assert curves_of(truth, scores).score("micro_roc_auc") == pytest.approx(expected)
