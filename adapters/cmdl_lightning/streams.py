@@ -1,7 +1,8 @@
 """Keeping phases and loaders apart, by giving each metric a tally for each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -38,12 +39,11 @@ class Streams:
         self._first_batch: dict[str, int] = {}
         self._evaluated: dict[str, TorchTally] = {}  # what stays readable after a training epoch
         self._current: _Stream | None = None
-        self._fetching: tuple[str, Trainer] | None = None  # if the step fetches its own batches
+        self._fetchers: dict[str, Callable[[Tensor], None]] = {}  # for steps that fetch batches
         self._loader_number = 0
         self._has_trained = False
 
     def release(self) -> None:
-        self._fetching = None
         for counts in self.metrics.values():
             counts.release()
 
@@ -53,6 +53,8 @@ class Streams:
             for name, share in lightning.stage_shares(trainer)
         ]
         self._first_batch.pop(phase, None)
+        if lightning.fetches_for_itself(trainer):
+            self._fetchers[phase] = partial(self._move_to_fetched, phase, trainer)
         self._switch(phase, 0)
 
     def restore(self, phase: str, saved: Mapping[str, Tensor]) -> None:
@@ -73,16 +75,13 @@ class Streams:
             self._has_trained |= phase == "train"
             if position.batch_index or resumes_training:
                 self._phases[phase][position.loader_number].share.resume_at(position.batch_index)
-        if lightning.fetches_for_itself(trainer):
-            self._fetching = phase, trainer
-        else:
-            self._fetching = None
+        if phase not in self._fetchers:
             self._move_to(phase, position)
+        elif self._current is None:  # a validation has come in between
+            self._switch(phase, 0)
 
-    def _before_update(self, truth: Tensor) -> None:
-        if self._fetching is not None:
-            phase, trainer = self._fetching
-            self._move_to(phase, lightning.fetched_position(trainer, self._loader_number, truth))
+    def _move_to_fetched(self, phase: str, trainer: Trainer, truth: Tensor) -> None:
+        self._move_to(phase, lightning.fetched_position(trainer, self._loader_number, truth))
 
     def _move_to(self, phase: str, position: lightning.Position) -> None:
         stream = self._phases[phase][position.loader_number]
@@ -97,7 +96,7 @@ class Streams:
         self._current = self._phases[phase][loader_number]
         self._loader_number = loader_number
         for path, tally in self._current.tallies.items():
-            self.metrics[path].manage(tally, self._before_update)
+            self.metrics[path].manage(tally, self._fetchers.get(phase))
 
     def _leave_batch(self) -> None:
         """A step holds on to its batch, which may be large."""
@@ -111,7 +110,7 @@ class Streams:
     def finish(self, phase: str) -> dict[str, Result]:
         """By split, the counts over all ranks of whatever the phase updated."""
         self._leave_batch()
-        self._current = self._fetching = None
+        self._current = None
         streams = self._phases.pop(phase, [])
         totals = [{path: self._sum(path, stream) for path in self.metrics} for stream in streams]
         for path in self.metrics if streams else ():
@@ -136,7 +135,7 @@ class Streams:
         """The module's own hooks see the whole phase, and need no other rank to read it."""
         counts = self.metrics[path]
         if phase == "train" and all(total.is_empty for total in totals):
-            counts.manage(self._evaluated.get(path, parts[0]), self._before_update)
+            counts.manage(self._evaluated.get(path, parts[0]))
             return
         tally = parts[0]
         if len(parts) > 1:
@@ -144,7 +143,7 @@ class Streams:
             tally.reset(_pooled([part.read() for part in parts]))
             tally.updates = sum(part.updates for part in parts)
         tally.keep_total(_pooled(totals))
-        counts.manage(tally, self._before_update)
+        counts.manage(tally)
         if phase != "train":
             self._evaluated[path] = tally
 

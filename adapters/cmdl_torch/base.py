@@ -78,14 +78,18 @@ class CountingMetric(Metric):
             compiled.call(self._handle, preds, target, sample_weight, ids, clusters, slices)
             return
         counts = self.shared_counts
-        is_plain = sample_weight is None and ids is None and clusters is None and slices is None
+        is_bare = ids is None and clusters is None and slices is None
         are_tensors = type(preds) is type(target) is Tensor and target.ndim
-        if is_plain and are_tensors and counts.is_direct and not RUNNING:
-            counts.tally.update(target, preds)
-        else:
-            counts.update(
-                id(self), *read_arguments(preds, target, sample_weight, ids, clusters, slices)
-            )
+        if sample_weight is not None:
+            sample_weight = _tensor(sample_weight)
+        loops = counts.direct_in
+        if is_bare and are_tensors and loops == RUNNING:
+            if loops:
+                counts.tally.enter(loops[0].step)
+            counts.tally.update(target, preds, sample_weight)
+            return
+        batch, about = read_arguments(preds, target, sample_weight, ids, clusters, slices)
+        counts.update(id(self), batch, about)
 
     def merge_state(self, incoming_state: dict[str, Any] | Metric) -> None:
         """Add another metric's counts on this rank to this one's.

@@ -25,13 +25,18 @@ def counts_shape(spec: Spec) -> list[int]:
     return [*labels, answers, answers]
 
 
-class BatchCounts:
-    """Sums the pieces of one batch as they are located, on the host or on a device."""
+def copy_size(spec: Spec) -> int:
+    """The length of one copy of the flat matrix."""
+    return flat.flat_size(spec, "matrix") // flat.copies(spec)
 
-    def __init__(self, spec: Spec) -> None:
+
+class BatchCounts:
+    """Sums the pieces of one batch as they are located, into a table of `copy_size`."""
+
+    def __init__(self, spec: Spec, size: int) -> None:
         self._spec = spec
-        self._has_copies = flat.copies(spec) > 1
-        self._size = flat.flat_size(spec, "matrix") // flat.copies(spec)
+        self._has_copies = not spec.task.is_square
+        self._size = size
         self._table: Array = None
 
     def add(self, pieces: Sequence[Located]) -> None:

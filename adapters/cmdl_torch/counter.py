@@ -26,11 +26,11 @@ from cmdl_torch.loaders.step import Rows
 from cmdl_torch.ops import moved
 from cmdl_torch.routes import (
     WIDENED,
-    PairCopier,
+    Queueing,
     Route,
     form_of,
+    forms_of,
     host_view,
-    pair_copier,
     plan_route,
     refuse_capture,
 )
@@ -41,9 +41,7 @@ _MOST_ROUTES = 256
 class Counter:
     """Batches in, a result out. It knows nothing of loaders, ranks or threads."""
 
-    # These are for batches of `_fast_form`.
-    _copy_pair: PairCopier
-    _values: int
+    _fast: Queueing  # for batches of `_fast_form`
 
     def __init__(self, spec: Spec, default_axis: int) -> None:
         self._spec = spec
@@ -61,19 +59,12 @@ class Counter:
         self._queued_route: Route | None = None
         self._fast_form: Hashable = None  # batches of this form go straight to the queue
 
-    def add_plain(self, truth: Tensor, pred: Tensor) -> None:
+    def add_pair(self, truth: Tensor, pred: Tensor) -> None:
         """`add` for a batch that is nothing but its two sides, in as few steps as can be."""
-        form = form_of(truth), form_of(pred)
-        if form == self._fast_form:
-            if self._queue.put(self._copy_pair(truth, pred), self._values):
-                self._flush()
-            return
-        self.add(Batch(truth, pred))
-        route = self._routes.get((*form, None, None))
-        if route is not None and route.queueing is not None and not self._spec.follows_inputs:
-            self._copy_pair = pair_copier(route.queueing)
-            self._values = route.queueing.values
-            self._fast_form = form
+        if (form_of(truth), form_of(pred), None, None) != self._fast_form:
+            self.add(Batch(truth, pred))
+        elif self._queue.put(self._fast.copy_pair(truth, pred), self._fast.values):
+            self._flush()
 
     def add(
         self,
@@ -90,8 +81,14 @@ class Counter:
             rows: What its loader says of them.
             own: Gets the batch's own counts too.
         """
+        form = forms_of(batch)
+        is_bare = about is None and own is None and (rows is None or rows.is_real is None)
+        if is_bare and form == self._fast_form:
+            if self._queue.put(self._fast.copy(batch), self._fast.values):
+                self._flush()
+            return
         self._fast_form = None
-        route = self._route(batch)
+        route = self._route(form, batch)
         if route is None:
             self.add(_dense(batch), about, rows, own)
             return
@@ -100,7 +97,7 @@ class Counter:
         described = self._described(route, about, rows)
         if rows is not None and rows.is_real is not None:
             batch, described = real_rows(batch, described, rows.is_real, route.device)
-            route = self._route(batch) or route
+            route = self._route(forms_of(batch), batch) or route
         self.device = route.device
         if not batch.pred.numel():
             return
@@ -109,12 +106,13 @@ class Counter:
         if route.queueing is None or own is not None:
             self._flush()
             self._count(route, route.layout, batch, described, own)
-        else:
-            self._enqueue(route, batch, described)
+            return
+        self._enqueue(route, batch, described)
+        if is_bare and described is None:
+            self._fast_form, self._fast = form, route.queueing
 
-    def _route(self, batch: Batch) -> Route | None:
+    def _route(self, form: Hashable, batch: Batch) -> Route | None:
         """None for a sparse batch."""
-        form = tuple([None if part is None else form_of(part) for part in batch])
         route = self._routes.get(form)
         if route is None:
             if any(part is not None and part.layout != torch.strided for part in batch):
@@ -150,13 +148,10 @@ class Counter:
             self._queue = BatchQueue(join, queueing.capacity)  # type: ignore[arg-type]
             self._queue_key, self._queued_route = key, route
 
-        copiers = zip(queueing.copiers, batch, strict=True)
-        copies = [None if part is None else copy(part) for copy, part in copiers]
         if columns:
             self._queued_columns.append(columns)
-        if self._queue.put(
-            copies, queueing.values, None if described is None else described.inputs
-        ):
+        inputs = None if described is None else described.inputs
+        if self._queue.put(queueing.copy(batch), queueing.values, inputs):
             self._flush()
 
     def _flush(self) -> None:

@@ -19,7 +19,7 @@ from cmdl.statistics.registry import find_score, headline_scores
 from cmdl.tables.options import Options, make_spec
 from cmdl_torch import compiled
 from cmdl_torch.base import Column, CountingMetric, read_arguments
-from cmdl_torch.batch_counts import BatchCounts, counts_shape, matrix_of_counts
+from cmdl_torch.batch_counts import BatchCounts, copy_size, counts_shape, matrix_of_counts
 from cmdl_torch.loops import lightning
 from cmdl_torch.ops import moved, weight_type
 from cmdl_torch.score import ScoreMetric, module_key, new_score
@@ -114,6 +114,7 @@ class ConfusionMatrixMetric(CountingMetric, Generic[Matrix]):
         super().__init__(SharedCounts(spec, name, process_group, sync_on_compute))
         self.sync_on_compute = sync_on_compute
         self._counts_shape = counts_shape(spec)
+        self._copy_size = copy_size(spec)
         self._scores = torch.nn.ModuleDict()
 
     @torch.jit.unused
@@ -126,7 +127,19 @@ class ConfusionMatrixMetric(CountingMetric, Generic[Matrix]):
         clusters: Column | None = None,
         slices: Mapping[str, Column] | None = None,
     ) -> Tensor:
-        """Count a batch as `update` does, and return that batch's own counts on this rank."""
+        """Count a batch as `update` does, and return that batch's own counts on this rank.
+
+        Args:
+            preds: Predicted labels, or scores with the classes on axis 1.
+            target: True labels.
+            sample_weight: A weight for each sample or each input.
+            ids: What each input is called.
+            clusters: For each input, a value that it shares with those that depend on it.
+            slices: Named columns that put each input in a subgroup.
+
+        Returns:
+            The counts, in the shape of `compute()`, on the batch's device.
+        """
         is_weighted = sample_weight is not None
         if is_compiling():
             dtype = weight_type(preds.device) if is_weighted else torch.int64
@@ -140,7 +153,7 @@ class ConfusionMatrixMetric(CountingMetric, Generic[Matrix]):
             counts.update(id(self), batch, about)
             entities = as_matrix(counts.tally.of_batch(batch, about))
             return moved(torch.from_numpy(entities.counts), self.device)
-        own = BatchCounts(spec)
+        own = BatchCounts(spec, self._copy_size)
         counts.update(id(self), batch, about, own)
         return own.tensor(self.device, is_weighted)
 
@@ -172,7 +185,6 @@ class ConfusionMatrixMetric(CountingMetric, Generic[Matrix]):
         """
         return self.shared_counts.unpadded(loader, self.device)
 
-    @torch.compiler.disable
     def matrix(self) -> Matrix:
         """The counts of all ranks, with every score, report and figure. Every rank must call it.
 
@@ -183,12 +195,19 @@ class ConfusionMatrixMetric(CountingMetric, Generic[Matrix]):
         Raises:
             CmdlError: On every rank, if any has had a bad label since the last reset.
         """
-        return cast(Matrix, as_matrix(self.shared_counts.total(self.device)))
+        return cast(Matrix, self._matrix())
 
     @torch.compiler.disable
+    def _matrix(self) -> ConfusionMatrix | MultilabelConfusionMatrix:
+        return as_matrix(self.shared_counts.total(self.device))
+
     def compute(self) -> Tensor:
         """`matrix().counts` as a tensor on the metric's device. Every rank must call it."""
-        return moved(torch.tensor(self.matrix().counts, device="cpu"), self.device)
+        return self._counts()
+
+    @torch.compiler.disable
+    def _counts(self) -> Tensor:
+        return moved(torch.from_numpy(self._matrix().counts), self.device)
 
     def score(self, name: str) -> ScoreMetric:
         """One score as a metric, for `self.log` or a `MetricCollection`. It shares these counts.

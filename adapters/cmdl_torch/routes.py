@@ -36,6 +36,7 @@ class Queueing(NamedTuple):
 
     Attributes:
         copiers: What makes the queue's copy of each part of the batch.
+        copy_pair: Copies a batch of two parts. At a few microseconds a batch, each call shows.
         values: The size of those copies.
         layout: How to read them.
         capacity: How many values the queue may hold.
@@ -43,10 +44,15 @@ class Queueing(NamedTuple):
     """
 
     copiers: tuple[Copier, ...]
+    copy_pair: PairCopier
     values: int
     layout: Layout
     capacity: int
     key: Hashable
+
+    def copy(self, batch: Batch) -> list[Array | None]:
+        pairs = zip(self.copiers, batch, strict=True)
+        return [None if part is None else copier(part) for copier, part in pairs]
 
 
 class Route(NamedTuple):
@@ -58,6 +64,10 @@ class Route(NamedTuple):
     input_count: int
     samples_each: int
     queueing: Queueing | None
+
+
+def forms_of(batch: Batch) -> Hashable:
+    return tuple([None if part is None else form_of(part) for part in batch])
 
 
 def plan_route(spec: Spec, batch: Batch, default_axis: int) -> Route:
@@ -94,7 +104,7 @@ def _plan_queueing(spec: Spec, route: Route, batch: Batch) -> Queueing | None:
         return None
     forms = tuple(None if part is None else (part.shape[1:], part.dtype) for part in batch)
     key = layout, route.on_host, route.device, forms
-    return Queueing(tuple(copiers), values, layout, capacity, key)
+    return Queueing(tuple(copiers), _pair_copier(*copiers[:2]), values, layout, capacity, key)
 
 
 def _winners(spec: Spec, route: Route, shape: torch.Size, scores: Tensor) -> Array:
@@ -133,9 +143,7 @@ def _plain_copy(tensor: Tensor) -> Values:
     return tensor.numpy().copy()
 
 
-def pair_copier(queueing: Queueing) -> PairCopier:
-    """One call for a batch of two parts. At a few microseconds for an update, each call shows."""
-    copy_truth, copy_pred, *_ = queueing.copiers
+def _pair_copier(copy_truth: Copier, copy_pred: Copier) -> PairCopier:
     if copy_truth is copy_pred is _plain_copy:
         return lambda truth, pred: (truth.numpy().copy(), pred.numpy().copy(), None, None)
     return lambda truth, pred: (copy_truth(truth), copy_pred(pred), None, None)

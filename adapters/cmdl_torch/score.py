@@ -46,6 +46,17 @@ class ScoreMetric(CountingMetric):
         """Count a batch as `update` does, and return that batch's own score on this rank.
 
         Unlike `update`, it waits for the device.
+
+        Args:
+            preds: Predicted labels, or scores with the classes on axis 1.
+            target: True labels.
+            sample_weight: A weight for each sample or each input.
+            ids: What each input is called.
+            clusters: For each input, a value that it shares with those that depend on it.
+            slices: Named columns that put each input in a subgroup.
+
+        Returns:
+            A float32 scalar on the batch's device.
         """
         if is_compiling():
             given = preds, target, sample_weight, ids, clusters, slices
@@ -69,13 +80,16 @@ class ScoreMetric(CountingMetric):
     def _forward_cache(self, value: None) -> None:
         """torchmetrics clears it, but it is never stored."""
 
-    @torch.compiler.disable
     def compute(self) -> Tensor:
         """The score of all batches since the last reset, over all ranks. Every rank must call it.
 
         Returns:
             A float32 scalar on the metric's device. It is NaN where the score is undefined.
         """
+        return self._total()
+
+    @torch.compiler.disable
+    def _total(self) -> Tensor:
         return self._value(self.shared_counts.total_scores(self.device))
 
     def _value(self, scores: Scores) -> Tensor:

@@ -34,7 +34,8 @@ class SharedCounts:
 
     Attributes:
         tally: Where updates go.
-        is_direct: Whether a plain update needs nothing but the tally.
+        direct_in: While exactly these loops of `unpadded` run, a plain update needs nothing but
+            the tally. It is None if each update must go through `update`.
         has_scores: Whether scores read these counts, and so may be given the same batches.
     """
 
@@ -52,10 +53,11 @@ class SharedCounts:
 
     def _start_afresh(self) -> None:
         """Set all that a copy does not take along."""
-        self.is_direct = False
+        self.direct_in: list[unpadded.Loop] | None = None
+        self._is_managed = False
         self._lock = RLock()
         self._follower = Follower(self.spec.follows_inputs, _close_after_failure)
-        self._manager: Callable[[Tensor], None] | None = None
+        self._before_update: Callable[[Tensor], None] | None = None
         self._latest_truth: Tensor | None = None
         self._given_latest: set[Hashable] = set()
         self._updated: set[Hashable] = set()
@@ -67,24 +69,26 @@ class SharedCounts:
     def new_tally(self) -> TorchTally:
         return TorchTally(self.spec, CLASS_AXIS)
 
-    def manage(self, tally: TorchTally, before_update: Callable[[Tensor], None]) -> None:
-        """Count into this tally, and call the function with the truth before each update."""
-        self.tally, self._manager = tally, before_update
-        self.is_direct = self._is_closed = self._follower.is_mixed = False
+    def manage(
+        self, tally: TorchTally, before_update: Callable[[Tensor], None] | None = None
+    ) -> None:
+        """Count into this tally, and call the function, if any, with each update's truth first."""
+        self.tally, self._before_update = tally, before_update
+        self._is_managed = True
+        self.direct_in = None
+        self._is_closed = self._follower.is_mixed = False
 
     def release(self) -> None:
         """Leave the counts to be read, until the next update starts again."""
-        self._manager = None
+        self._is_managed = False
         self._is_closed = True
-        self.is_direct = False
+        self._before_update = self.direct_in = None
         self._latest = self._latest_truth = None
         self.tally.enter(None)
 
     def share_with_scores(self) -> None:
-        if self.is_direct:  # which batch was the latest has not been followed
-            self._latest_truth = None
         self.has_scores = True
-        self.is_direct = False
+        self.direct_in = None
 
     def update(
         self, member: Hashable, batch: Batch, about: About | None, own: BatchCounts | None = None
@@ -99,12 +103,14 @@ class SharedCounts:
                 if own is not None:
                     self.tally.of_batch(batch, about, own)
                 return
-            self._find_step(batch.truth)
-            keeps_batch = self._keeps_latest or not self.tally.updates
+            direct_in = self._find_step(batch.truth)
+            # The first batch is kept for a score that is only made when the step logs it.
+            is_first = not self.tally.updates
             self.tally.update(*batch, about, own)
-            self._latest = (batch, about) if keeps_batch and not self.is_direct else None
-            self._latest_truth, self._given_latest = batch.truth, {member}
-            self._latest_scores = None
+            self._latest = (batch, about) if is_first or self._keeps_latest else None
+            self._latest_truth = batch.truth if is_first or self.has_scores else None
+            self._given_latest, self._latest_scores = {member}, None
+            self.direct_in = None if is_first or self.has_scores else direct_in
 
     def _is_latest(self, member: Hashable, truth: Tensor) -> bool:
         latest = self._latest_truth
@@ -114,13 +120,19 @@ class SharedCounts:
             return True
         return truth.device == latest.device and torch.equal(truth, latest)
 
-    def _find_step(self, truth: Tensor) -> None:
-        if self._manager is not None:
-            self._manager(truth)
-            return
+    def _find_step(self, truth: Tensor) -> list[unpadded.Loop] | None:
+        """Tell the tally which batch this is, and return what `direct_in` may become."""
+        if self._before_update is not None:
+            self._before_update(truth)
+            return None
+        if self._is_managed:
+            return []
         step = self._follower.step(truth, is_first_update=not self.tally.updates)
         self.tally.enter(step)
-        self.is_direct = step is None and not (self.has_scores or self._follower.is_needed)
+        running = list(unpadded.RUNNING)
+        if step is None:
+            return None if running or self._follower.is_needed else []
+        return running if len(running) == 1 and running[0].step is step else None
 
     def unpadded(self, batches: Iterable[Item], device: torch.device) -> Iterator[Item]:
         if self._is_closed:
@@ -164,13 +176,14 @@ class SharedCounts:
 
     def reset(self, start: Result | None = None) -> None:
         self.tally.reset(start)
-        self.is_direct = self._is_closed = self._follower.is_mixed = False
+        self._is_closed = self._follower.is_mixed = False
+        self.direct_in = None
         self._latest = self._latest_truth = self._latest_scores = self._total_scores = None
         self._updated = set()
 
     def reset_for(self, score: Hashable) -> None:
         """Reset for one score. Other scores that were updated can be read until the next update."""
-        if self._manager is not None:  # it has resets of its own
+        if self._is_managed:  # the manager does the resetting
             return
         was_updated = score in self._updated
         self._updated.discard(score)
@@ -180,7 +193,7 @@ class SharedCounts:
             self.reset()
 
     def close_if_in_lightning(self) -> None:
-        if self._manager is None and self._follower.is_in_lightning:
+        if not self._is_managed and self._follower.is_in_lightning:
             self.release()
 
     def __getstate__(self) -> dict[str, Any]:

@@ -41,6 +41,7 @@ class TorchTally:
 
     def __init__(self, spec: Spec, default_axis: int, start: Result | None = None) -> None:
         self.spec = spec
+        self._follows_inputs = spec.follows_inputs
         self._default_axis = default_axis
         self._counter = Counter(spec, default_axis)
         self._lock = RLock()
@@ -80,12 +81,15 @@ class TorchTally:
     ) -> None:
         """Count a batch, and add it to `own` too if given. A mask of zero leaves a sample out."""
         with self._lock:
-            is_bare = weight is None and mask is None and about is None and own is None
-            is_routine = self.updates and self._step is None and type(truth) is type(pred) is Tensor
-            if is_bare and is_routine:
-                self._counter.add_plain(truth, pred)
-            else:
+            step = self._step
+            is_routine = step is None or (step.is_routine and not self._follows_inputs)
+            is_bare = about is None and own is None and type(truth) is type(pred) is Tensor
+            if not (is_routine and is_bare and self.updates):
                 self._add(Batch(truth, pred, weight, mask), about, own)
+            elif weight is None and mask is None:
+                self._counter.add_pair(truth, pred)
+            else:
+                self._counter.add(Batch(truth, pred, weight, mask))
             self.updates += 1
 
     def _add(self, batch: Batch, about: About | None, own: BatchCounts | None) -> None:
@@ -94,12 +98,7 @@ class TorchTally:
         if step is not None:
             rows = self._rows(step, batch, about)
             shard = step.shard if shard is None else shard
-        drops_rows = rows is not None and rows.is_real is not None
-        is_bare = batch.weight is None and batch.mask is None and about is None and own is None
-        if is_bare and not drops_rows and not self.spec.follows_inputs:
-            self._counter.add_plain(batch.truth, batch.pred)
-        else:
-            self._counter.add(batch, about, rows, own)
+        self._counter.add(batch, about, rows, own)
 
         origin = self.origin
         if not self.updates:

@@ -61,6 +61,10 @@ class AccelerateSchedule(Schedule):
         self._knows_indices = not self.is_shuffled and splitter is loader.batch_sampler
 
     @property
+    def routine_batches(self) -> float:
+        return 0  # only the loader knows which is its last
+
+    @property
     def batch_size(self) -> int | None:
         """The rows of the present batch on one rank."""
         if not self.is_dispatched:

@@ -1,5 +1,6 @@
 """Which samples each of a loader's batches holds in this epoch, worked out from its sampler."""
 
+import math
 from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
@@ -60,6 +61,11 @@ class Schedule:
     def has_duplicates(self) -> bool:
         return False
 
+    @property
+    def routine_batches(self) -> float:
+        """How many batches at the start are sure to have no duplicate."""
+        return math.inf
+
     def duplicates(self, batch_index: int) -> Mask | None:
         """Which samples of a batch only even out the ranks, or None if none does."""
         return None
@@ -101,6 +107,14 @@ class DistributedSchedule(Schedule):
     @property
     def has_duplicates(self) -> bool:
         return bool(self._duplicate_turns)
+
+    @property
+    def routine_batches(self) -> float:
+        if not self.has_duplicates:
+            return math.inf
+        if not (self._has_plain_batches and self._is_in_order):
+            return 0
+        return min(self._duplicate_turns) // getattr(self._batch_sampler, "batch_size", 1)
 
     def duplicates(self, batch_index: int) -> Mask | None:
         if not self.has_duplicates:

@@ -59,9 +59,9 @@ class Share:
             is_sure: False if something may have fetched ahead, so that the index may be too high.
         """
         index = batch_index - self._skipped
-        return _LoaderStep(
-            self.shard, self._is_shuffled, self._is_random, batch, self, index, is_sure
-        )
+        is_routine = 0 <= index < self._routine_batches
+        traits = self.shard, self._is_shuffled, self._is_random
+        return _LoaderStep(*traits, batch, is_routine, self, index, is_sure)
 
     def starts_with(self, truth: Tensor) -> bool:
         """Whether these labels are known to be those of the first batch."""
@@ -175,6 +175,12 @@ class Share:
                 self._keeps_order = False
                 return True
         return False
+
+    @cached_property
+    def _routine_batches(self) -> float:
+        if len(self._schedules) > 1 and any(each.has_duplicates for each in self._schedules):
+            return 0
+        return self._schedule.routine_batches
 
     @cached_property
     def _by_accelerate(self) -> AccelerateSchedule | None:

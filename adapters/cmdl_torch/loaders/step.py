@@ -44,12 +44,14 @@ class Step:
         is_shuffled: Whether batches may come in another order than the data set's.
         is_random: Whether ranks with the same data would get it in different orders.
         batch: What the loader delivered, if that was seen.
+        is_routine: Whether `rows` has nothing to say but where they are in the data set.
     """
 
     shard: int | None = None
     is_shuffled: bool = False
     is_random: bool = False
     batch: object = None
+    is_routine: bool = True
 
     def rows(self, truth: Tensor, pred: Tensor, ids: object, wants_places: bool) -> Rows:
         """Say what the rows of an update in this step are."""

@@ -49,7 +49,7 @@ class Follower:
     @property
     def is_needed(self) -> bool:
         """Whether later updates could need a step, although the latest had none."""
-        return self._wants_order or world_size() > 1
+        return self._iterators.has_passes or world_size() > 1
 
     def step(self, truth: Tensor, is_first_update: bool) -> Step | None:
         loop = running_loop()
@@ -62,7 +62,7 @@ class Follower:
         if step is None:
             step = self._loader_step(truth, is_first_update)
         if step is None and loop is not None and world_size() > 1:
-            return _HiddenLoader()
+            return _HiddenLoader(is_routine=False)
         return step
 
     def _lightning_step(self, truth: Tensor, is_first_update: bool) -> Step | None:
@@ -100,7 +100,7 @@ class Follower:
         """A plain loop may run inside one of Accelerate's, as an evaluation during training."""
         loader = active_loader()
         step = None
-        if self.is_needed:
+        if self._wants_order or world_size() > 1:
             step = self._iterators.step(truth, is_first_update, apart_from=loader)
         if loader is None or (step is not None and self._iterators.is_sure):
             return step

@@ -67,6 +67,10 @@ class IteratorFollower:
         self._is_guess = False
 
     @property
+    def has_passes(self) -> bool:
+        return bool(self._passes)
+
+    @property
     def is_sure(self) -> bool:
         """Whether the latest step is known to be the very batch that the update is of."""
         return self._followed is not None and self._followed.is_sure and not self._is_guess

@@ -30,8 +30,8 @@ def iterate(batches: Iterable[Item]) -> Iterator[Item]:
     loader = getattr(batches, "iterable", batches)  # inside a progress bar
     is_loader = hasattr(loader, "batch_sampler") and hasattr(loader, "dataset")
     share = Share(loader) if is_loader else None
+    loop = Loop(get_ident())
     for index, batch in enumerate(batches):
-        loop = Loop(get_ident())
         if share is not None:
             loop.step = share.step(index, batch)
         RUNNING.append(loop)

@@ -256,6 +256,13 @@ def test_a_step_that_fetches_for_itself_keeps_its_loaders_apart():
     trainer(callback).validate(FetchesForItself(), loaders)
     assert totals(callback.run) == {"val_0": [21], "val_1": [40]}
 
+    class TrainsLikewise(FetchesForItself):
+        def training_step(self, dataloader_iter):
+            return super().training_step(next(dataloader_iter)[0])
+
+    trainer(callback, val_check_interval=2).fit(TrainsLikewise(phases=("train", "val")), TRAIN, VAL)
+    assert totals(callback.run)["train"] == [40]
+
     class FetchesTwo(Echo):
         def validation_step(self, dataloader_iter):
             for batch, *_ in [next(dataloader_iter), next(dataloader_iter)]:
