@@ -47,7 +47,14 @@ class MLflow(Tracker):
         step: int,
         run_path: Path | str | None,
     ) -> None:
-        """Log the scores, and the report and pictures under "cmdl". See `Tracker.write`."""
+        """Log the scores, and the report and pictures under "cmdl".
+
+        Args:
+            scores: The values by log key.
+            renderings: The record, its report and its pictures.
+            step: The step to log them at.
+            run_path: Not used.
+        """
         from mlflow.entities import Metric
 
         pinned = self.pinned()

@@ -47,7 +47,14 @@ class TensorBoard(Tracker):
         step: int,
         run_path: Path | str | None,
     ) -> None:
-        """Add the scores, then the report and pictures. See `Tracker.write`."""
+        """Add the scores, then the report and pictures.
+
+        Args:
+            scores: The values by log key.
+            renderings: The record, its report and its pictures.
+            step: The step to add them at.
+            run_path: The run's folder, for events without a `log_dir`.
+        """
         events = []
         try:
             for event in _events(scores, renderings, step):

@@ -40,7 +40,14 @@ class WandB(Tracker):
         step: int,
         run_path: Path | str | None,
     ) -> None:
-        """Add the scores, report and pictures to the open row. See `Tracker.write`."""
+        """Add the scores, report and pictures to the open row.
+
+        Args:
+            scores: The values by log key.
+            renderings: The record, its report and its pictures.
+            step: Not used: W&B keeps its own.
+            run_path: Not used.
+        """
         import wandb
 
         run = self._run or wandb.run
