@@ -14,7 +14,7 @@ import tensorflow as tf
 
 from cmdl.common.errors import CmdlError
 from cmdl_keras.on_tensorflow import devices, traces
-from cmdl_keras.tap import MODEL_HAS_CHANGED, Listener, LossCall, Nest, Phase, Tap
+from cmdl_keras.tap import MODEL_HAS_CHANGED, Listener, LossCall, Nest, Phase, StepFunction, Tap
 
 
 class TensorFlowTap(Tap):
@@ -29,7 +29,7 @@ class TensorFlowTap(Tap):
         self._check_earlier_trace()
         self._sent: dict[int, list[LossCall]] = defaultdict(list)  # by replica
         self._returns_calls = strategy.num_replicas_in_sync == model.steps_per_execution == 1
-        self._is_stock = _has_stock_function(model, phase)
+        self._may_fetch = _fetches_in_python(self._original)
 
         self._returning_step = partial(self._watch, self._own_step)
         if self._returns_calls:
@@ -65,7 +65,7 @@ class TensorFlowTap(Tap):
 
     def _fetched(self, iterator: Nest) -> Nest:
         """Keras fetches a batch with three operations. Using one pays for most of the counting."""
-        if self._is_stock and isinstance(iterator, tf.data.Iterator):
+        if self._may_fetch and isinstance(iterator, tf.data.Iterator):
             return [next(iterator)]
         return iterator
 
@@ -102,6 +102,7 @@ class TensorFlowTap(Tap):
             raise self._stale_trace_error(MODEL_HAS_CHANGED)
 
 
-def _has_stock_function(model: keras.Model, phase: Phase) -> bool:
-    maker = f"make_{phase}_function"
-    return getattr(type(model), maker) is getattr(keras.Model, maker)
+def _fetches_in_python(function: StepFunction) -> bool:
+    """Older versions of Keras fetch inside a trace, and so trace the step for other shapes."""
+    code = getattr(function, "__code__", None)
+    return code is not None and "get_next_as_optional" in code.co_names

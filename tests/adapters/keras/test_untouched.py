@@ -12,7 +12,7 @@ import cmdl
 from tests.adapters.keras.models import BACKEND, LOSS, X, Y, fit, quiet
 
 IS_TRACED = BACKEND != "torch"
-DATA = {"x": X[:32], "y": Y[:32], "validation_data": (X[:32], Y[:32])}
+DATA = {"x": X[:32], "y": Y[:32], "validation_data": (X[:21], Y[:21])}
 
 
 class Scale(layers.Layer):
