@@ -35,7 +35,7 @@ REHEARSAL = Effort(1, 2, 0.01)
 def run(device, only="", seed=None, is_thorough=True):
     seed = random.randrange(10**6) if seed is None else seed
     print(f"\nSizes are drawn with --seed {seed}.")
-    groups = workloads.drawn(random.Random(seed))
+    groups = workloads.drawn(random.Random(seed), smallest=device.type == "lazy")
     effort = QUICK
     if is_thorough:
         fixed = {"Updates": workloads.MAIN, "Other inputs": workloads.VARIANTS}

@@ -146,10 +146,12 @@ FEATURES = [
 ]
 
 
-def drawn(rng):
+def drawn(rng, smallest=False):
     """Sizes that no code was tuned for, by the title of their table."""
 
     def between(low, high):
+        if smallest:
+            return low
         return round(math.exp(rng.uniform(math.log(low), math.log(high))))
 
     def of_labels(size, classes, target, peers):
@@ -157,11 +159,11 @@ def drawn(rng):
         return Workload(name, classes, labels(size, classes), target, peers)
 
     def of_masks(target, peers, dtype=torch.int64, **rest):
-        size, classes, side = between(2, 6), between(4, 40), between(200, 500)
+        size, classes, side = between(2, 4), between(4, 24), between(160, 400)
         name = f"{size} masks of {side} × {side}, {classes} classes, {str(dtype)[6:]}"
         return Workload(name, classes, masks(size, classes, side, dtype), target, peers, **rest)
 
-    size, classes, side = between(2, 6), between(4, 24), between(100, 300)
+    size, classes, side = between(2, 4), between(4, 24), between(100, 260)
     grid = f"{size} × {classes} × {side} × {side}", classes, scores(size, classes, side, side)
     rows, width = between(32, 1000), between(5, 300)
     tags = f"{rows:,} × {width} multilabel", width, probabilities(rows, width)
