@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cmdl.comparing.evidence import Evidence
-from cmdl.comparing.naming import setting_text
+from cmdl.comparing.naming import setting_text, settings_that_vary
 from cmdl.comparing.sides import Side
 from cmdl.comparing.slices import SliceDifference
 from cmdl.comparing.verdict import DIGITS, in_words, state_p
@@ -33,6 +33,12 @@ def findings(standings: "Standings") -> list[str]:
             "only if even its last epoch beats the other's best. To judge the best epochs alone, "
             'choose them on another split, as in split="test", choose_on="val".'
         )
+    for side in standings.sides:
+        if keys := settings_that_vary(side.runs):
+            found.append(
+                f"The runs of {side.name} were taken for one recipe, but differ in "
+                f"{in_words(keys)}. To tell them apart, rank them."
+            )
     if _have_other_class_sizes(standings.sides):
         found.append("The class sizes differ between the runs, so they were scored on other data.")
     if len(every) == 1:
@@ -76,7 +82,7 @@ def _have_other_class_sizes(sides: Sequence[Side]) -> bool:
 
 def _what_would_settle(standings: "Standings", evidence: Evidence) -> list[str]:
     difference = evidence.difference
-    if not evidence.p >= SIGNIFICANT or np.isnan(difference.low):
+    if evidence.p < SIGNIFICANT or np.isnan(evidence.p) or np.isnan(difference.low):
         return []
     largest = number(float(max(abs(difference.low), abs(difference.high))), DIGITS)
     remedies = {"seeds": "More seeds or a larger test set", "folds": "More data"}
@@ -129,7 +135,7 @@ def class_claims(first: Side, second: Side, evidence: Evidence) -> list[str]:
 
 
 def slice_claims(standings: "Standings", slices: Sequence[SliceDifference]) -> list[str]:
-    if not any(each.p <= 1 for each in slices):
+    if all(np.isnan(each.p) for each in slices):
         return []
     best, other = standings.ranking
     correction = f"after Holm's correction for {counted(len(slices), 'slice')}"

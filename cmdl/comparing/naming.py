@@ -7,6 +7,7 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 from cmdl.comparing.sources import Group, LoneRun, shared_start
+from cmdl.runs.location import Location
 from cmdl.runs.params import Param, Params
 from cmdl.runs.run import Run
 
@@ -61,7 +62,9 @@ def place_of(run: Run) -> str | None:
     if isinstance(run, LoneRun):
         return run.file_name
     path = run.path or run.log_dir
-    return None if path is None else str(path)
+    if path is None:
+        return None
+    return str(Location.of(path))  # without credentials
 
 
 def name_sides(groups: Sequence[Group], given: Sequence[str] | None) -> list[Naming]:
@@ -95,6 +98,12 @@ def _differing_settings(groups: Sequence[Group]) -> list[Params]:
     shared = [_agreed([recipe_settings(run) for run in group.runs]) for group in groups]
     frameworks = {run.framework for group in groups for run in group.runs}
     return _differing(shared, with_missing=len(frameworks) == 1 and all(shared))
+
+
+def settings_that_vary(runs: Sequence[Run]) -> list[str]:
+    """The settings in which runs that were given as one recipe differ."""
+    differing = _differing([recipe_settings(run) for run in runs], with_missing=False)
+    return list(dict.fromkeys(key for own in differing for key in own))
 
 
 def _shared_params(group: Group) -> Params:

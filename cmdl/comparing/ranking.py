@@ -102,7 +102,8 @@ class Ranking(Standings):
     def findings(self) -> list[str]:
         """How the recipes were tested, and what is known of them."""
         found = super().findings
-        lone = [recipe_settings(side.runs[0]) for side in self.sides if side.kind == "single"]
+        runs = [side.runs[0] for side in self.sides if side.kind == "single"]
+        lone = [recipe_settings(run) for run in runs if not isinstance(run, LoneRun)]
         if len(set(map(repr, lone))) < len(lone):
             found.append(
                 "Some runs have the same params, and no seeds that differ, so each is ranked by "
@@ -122,6 +123,8 @@ class Ranking(Standings):
         blocks: list[Block] = [self.verdict]
         if findings := self.findings:
             blocks.append(Bullets(findings))
+        if not all(isinstance(run, LoneRun) for run in self._runs):
+            blocks.append(f"On the split {self.split!r}:")
         return Document([*blocks, tabulation.ranking_table(self)])
 
     def to_dict(self) -> dict[str, Any]:

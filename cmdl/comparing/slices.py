@@ -109,7 +109,11 @@ def compare_slices(
 
 def _has_score(side: Evaluations, name: str) -> bool:
     """A slice with no positives has no recall, although a monitor would be given 0."""
+    try:
+        value = side.value(name)
+    except CmdlError:  # its curves were not kept by slice
+        return False
     score = find_score(side.all_scored_by(name)[0].spec, name)
     if score.needs is None and score.position is not None and side.folds is None:
         return not any(np.isnan(score.formula(scores)) for scores in side.scores)
-    return not math.isnan(side.value(name))
+    return not math.isnan(value)

@@ -74,7 +74,7 @@ def ranking_table(standings: Standings) -> Table:
         row += [str(len(entry.values)), _with_spread(entry.side, standings.score)]
         row += [span((entry.low, entry.high), DIGITS), *_against_best(standings, entry.side)]
         rows.append(row)
-    labels = [standings.split, "name"] if are_names_needed else [standings.split]
+    labels = ["rank", "name"] if are_names_needed else ["rank"]
     figures = ["runs", standings.score, "95% interval", "gap", "p", "standing"]
     return Table([*labels, *keys, *figures], rows)
 

@@ -269,6 +269,7 @@ def test_a_score_without_a_test_says_why():
     outputs = data.binary_logits(np.random.default_rng(0), gain=1)
     as_images = data.Outputs(*(each.reshape(20, 30) for each in outputs))
     options = {"classes": 2, "curves": True, "from_logits": True, "per_input": True}
+    options["slices"] = {"site": np.arange(20) % 2}
     comparison = compare(*both(as_images, keep=False, **options), score="roc_auc")
     assert comparison.winner is None
     assert comparison.findings[0].startswith("No test applies to roc_auc, because")

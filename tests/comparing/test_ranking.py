@@ -159,3 +159,27 @@ def test_digits_in_a_name_are_kept(pattern):
 
 def test_folders_of_one_name_are_told_apart():
     assert names(run(A, log_dir="a/logs"), run(B, log_dir="b/logs")) == ["a/logs", "b/logs"]
+
+
+def test_runs_that_are_no_seeds_are_pointed_out():
+    runs = sweep()
+    assert "were taken for one recipe, but differ in lr" in str(compare(runs[:6], runs[6:]))
+    assert "taken for one recipe" not in str(compare(runs[:3], runs[6:]))
+
+
+def test_a_password_in_a_url_is_never_shown():
+    url = f"memory://someone:hunter2@{uuid.uuid4().hex}/sweep"
+    run(A, log_dir=url, split="train")
+    runs = [run(pred, log_dir=url) for pred in (A, B)]
+    for found in rank(url), compare(*runs), compare(url, f"{url}/run-002"):
+        assert "hunter2" not in str(found) + found.to_json() + found.to_csv()
+
+
+def test_predictions_files_are_paired():
+    for name, pred in ("old.csv", A), ("new.csv", B):
+        rows = [f"{true},{answer}" for true, answer in zip(TRUTH, pred, strict=True)]
+        Path(name).write_text("\n".join(["label,prediction", *rows]))
+    comparison = compare("old.csv", "new.csv")
+    assert (comparison.winner, comparison.p) == ("new.csv", compare(matrix(A), matrix(B)).p)
+    assert rank("*.csv").winner == "new.csv"
+    assert "params" not in str(rank("*.csv"))

@@ -97,3 +97,15 @@ def test_sides_that_are_behind_drop_out_of_the_correction():
     with_untested = paired.against_best(np.array([np.nan, 0.001, 0.01]))
     np.testing.assert_allclose(with_untested, [np.nan, 0.001 * 6, 0.01 * 3])
     np.testing.assert_allclose(paired.against_best(np.array([0.02, 0.021])), [0.06, 0.06])
+
+
+def test_a_claim_must_survive_the_jackknifes_bias():
+    values = np.random.default_rng(0).normal(size=12)
+    shifts = np.array([np.delete(values, at).var() for at in range(12)]) - values.var()
+    bias = paired.jackknife_variance(shifts, np.zeros(())).bias
+    assert values.var() - bias == pytest.approx(values.var(ddof=1))
+
+    for bias, low, high in (2.0, -0.96, 4.96), (-2.0, 1.04, 6.96):
+        found = paired.t_test(np.array(3.0), paired.Variance(np.ones(()), np.inf, bias))
+        assert (found.low, found.high) == pytest.approx((low, high), abs=1e-3)
+        assert (found.p < 0.05) == (low > 0)
