@@ -70,8 +70,11 @@ def test_on_a_laptop_the_samples_are_beside_every_heatmap(show, comparison_page,
         expect(tab.locator("#samples-title")).to_have_text(title_of(panel, 5))
         expect(tab.locator("#samples img").first).to_be_in_viewport()
 
-    tab.mouse.move(0, 0)
+    tab.mouse.move(*centre_of(tab, 0, 1, panel=2))
+    expect(tab.locator("#tooltip")).to_contain_text(title_of(0, 1))
+    tab.keyboard.press("ArrowRight")
     expect(tab.locator("#tooltip")).to_be_hidden()
+
     paper = tab.evaluate("getComputedStyle(document.body).backgroundColor")
     assert (paper == "rgb(255, 255, 255)") == (theme == "light")
 

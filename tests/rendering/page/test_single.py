@@ -213,7 +213,9 @@ def test_matrices_without_errors(show, counts):
     expect(tab.locator("#errors")).to_contain_text("There are none.")
 
 
-def test_in_a_notebook(show):
-    frame = show(Page(run_of(LOGITS).page()._repr_html_())).frame_locator("iframe")
+def test_in_a_notebook_whose_output_starts_hidden(show):
+    tab = show(Page(f"<div hidden>{run_of(LOGITS).page()._repr_html_()}</div>"))
+    tab.locator("div").evaluate("output => output.removeAttribute('hidden')")
+    frame = tab.frame_locator("iframe")
     frame.locator(".target").click(position={"x": 5, "y": 5})
     expect(frame.locator("#samples-title")).to_have_text("Actual 0, predicted 0")

@@ -1,5 +1,7 @@
 // Starts the page, and draws it again whenever the state changes.
 
+const NARROWEST = 200;
+
 // Each part is drawn only when one of these fields of the state has changed.
 const COUNTS = ["split", "stop", "slice", "pair"];
 const PARTS = [
@@ -41,18 +43,19 @@ function startingState() {
   return openingState(data.split);
 }
 
-// A phone changes its height as it scrolls, which is no reason to draw.
-function followWidth() {
-  let width = document.body.clientWidth;
-  new ResizeObserver(() => {
-    if (width === document.body.clientWidth) return;
-    width = document.body.clientWidth;
-    requestAnimationFrame(() => update(state));
-  }).observe(document.body);
+// Only the width matters: a phone changes its height as it scrolls. A notebook's frame has no
+// width until it is shown, and the page waits for that.
+let drawnWidth = 0;
+
+function drawForWidth() {
+  const width = document.body.clientWidth;
+  if (width === drawnWidth || width < NARROWEST) return;
+  drawnWidth = width;
+  update(state ?? startingState());
 }
 
 listenToControls();
-update(startingState());
-followWidth();
+drawForWidth();
+new ResizeObserver(() => requestAnimationFrame(drawForWidth)).observe(document.body);
 for (const type of ["change", "click", "keyup"]) addEventListener(type, rememberState);
-addEventListener("pageshow", drawControls);
+addEventListener("pageshow", () => state && drawControls());
