@@ -1,47 +1,63 @@
+"""Time cmdl beside its peers. Each part runs in a process of its own, and prints Markdown."""
+
 import argparse
 import os
 import subprocess
 import sys
-from importlib.metadata import version
+from importlib.metadata import distributions
 
-import torch
-
-from benchmarks import core_jobs, lightning_job, updates
-from benchmarks.timing import table
-
-PARTS = ["updates", "keras", "lightning", "jobs", "memory"]
-LIBRARIES = "numpy torch torchmetrics pytorch-ignite torcheval lightning keras tensorflow jax"
-LIBRARIES += " scikit-learn pandas"
-
-parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-parser.add_argument("--device", type=torch.device, default="cpu", help="for example cuda")
-parser.add_argument("--only", default="", help="time only the updates with this in their name")
-args = parser.parse_args()
-
-
-def in_own_process(module, **variables):
-    environment = os.environ | {"TF_CPP_MIN_LOG_LEVEL": "3"} | variables
-    if args.device.type == "cpu":
-        environment["CUDA_VISIBLE_DEVICES"] = ""
-    sys.stdout.flush()
-    subprocess.run([sys.executable, "-m", f"benchmarks.{module}"], env=environment, check=True)
+# Each part's module, and the environment of each of its runs.
+PARTS = {
+    "updates": ("updates", [{"CMDL_FAST": "0"}, {"CMDL_FAST": "1"}]),
+    "keras": ("keras_job", [{"KERAS_BACKEND": name} for name in ("tensorflow", "jax", "torch")]),
+    "lightning": ("lightning_job", [{}]),
+    "transformers": ("transformers_job", [{}]),
+    "runs": ("runs_job", [{}]),
+    "core": ("core_jobs", [{}]),
+    "figures": ("figures_job", [{}]),
+    "slices": ("slices_job", [{}]),
+    "files": ("files_job", [{}]),
+    "comparing": ("comparing_job", [{}]),
+    "page": ("page_job", [{}]),
+    "memory": ("many_classes", [{}]),
+}
+LIBRARIES = [
+    *("numpy", "numba", "torch", "torchmetrics", "pytorch-ignite", "torcheval", "hotcoco", "monai"),
+    *("lightning", "keras", "tensorflow", "jax", "transformers"),
+    *("scikit-learn", "pandas", "fairlearn", "seqeval"),
+]
 
 
-used = LIBRARIES.split() if args.parts == PARTS else LIBRARIES.split()[:5]
-print(f"Device {args.device}, {os.cpu_count()} cores, Python {sys.version.split()[0]},")
-print(", ".join(f"{name} {version(name)}" for name in used) + ".")
-if "updates" in args.parts:
-    updates.run(args.device, args.only)
-if "keras" in args.parts:
-    columns = "no callback", "with it", "ratio", "target", "first call adds"
-    table("Keras `evaluate` of 50,000 samples", "backend", *columns)
-    for backend in "tensorflow", "jax", "torch":
-        in_own_process("keras_job", KERAS_BACKEND=backend)
-if "lightning" in args.parts:
-    lightning_job.run(args.device)
-if "jobs" in args.parts:
-    core_jobs.run()
-if "memory" in args.parts:
-    table("Many classes", "job", "time", "extra memory", "target")
-    in_own_process("many_classes")
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--device", default="cpu", help="for example cuda")
+    parser.add_argument("--only", default="", help="time only the updates with this in their name")
+    arguments = parser.parse_args()
+    flags = {
+        "updates": ["--all", "--device", arguments.device, "--only", arguments.only],
+        "lightning": ["--all", "--device", arguments.device],
+    }
+    shared = {"TF_CPP_MIN_LOG_LEVEL": "3"}
+    if arguments.device == "cpu":
+        shared["CUDA_VISIBLE_DEVICES"] = ""
+
+    print_machine(arguments.device)
+    for part in arguments.parts:
+        module, environments = PARTS[part]
+        for variables in environments:
+            print(
+                "\n##", part, *(f"{name}={value}" for name, value in variables.items()), flush=True
+            )
+            command = [sys.executable, "-m", f"benchmarks.{module}", *flags.get(part, [])]
+            subprocess.run(command, env=os.environ | shared | variables, check=True)
+
+
+def print_machine(device):
+    versions = {each.name.lower(): each.version for each in distributions()}
+    print(f"Device {device}, {os.cpu_count()} cores, Python {sys.version.split()[0]},")
+    print(", ".join(f"{name} {versions[name]}" for name in LIBRARIES if name in versions) + ".")
+
+
+if __name__ == "__main__":
+    main()

@@ -9,7 +9,7 @@ import torch
 import torch.distributed as dist
 
 import cmdl
-from benchmarks.timing import duration, row
+from benchmarks.timing import duration, row, table
 from cmdl.torch import ConfusionMatrixMetric
 
 CLASSES, SAMPLES, BATCH, RANKS = 21_841, 500_000, 250, 2
@@ -45,5 +45,6 @@ def rank_main(rank, folder):
 
 
 if __name__ == "__main__":
+    table("Many classes", "job", "time", "extra memory", "target")
     with tempfile.TemporaryDirectory() as folder:
         torch.multiprocessing.spawn(rank_main, (folder,), RANKS)

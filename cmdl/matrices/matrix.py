@@ -167,13 +167,13 @@ class ConfusionMatrix(ClassScored, BaseMatrix):
         grouping = regrouping.grouping(result.spec.classes, groups)
         return self.holding(regrouping.regroup(result, *grouping))
 
-    def at_prevalence(self, prevalence: ArrayLike) -> Self:
+    def at_prevalence(self, prevalence: ArrayLike | Mapping[str, float]) -> Self:
         """The same model on a population with other class shares.
 
         Recall stays as it is, while precision, accuracy and cost move.
 
         Args:
-            prevalence: The positive class's share, or one share for each class.
+            prevalence: The positive class's share, or one for each class, as a list or by name.
         """
         result = self.result
         matrix = regrouping.at_prevalence(result.spec, result.matrix, prevalence)

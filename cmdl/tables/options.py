@@ -1,7 +1,6 @@
 """The options that every interface shares, described once and checked once."""
 
-import operator
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Literal, TypedDict
@@ -22,6 +21,7 @@ from cmdl.common.names import (
     plain_name,
     several,
 )
+from cmdl.tables.by_class import by_class, by_pair_of_classes
 from cmdl.tables.schemes import entity_types
 from cmdl.tables.spec import IGNORED_NAME, Spec
 from cmdl.tables.tasks import ENTITIES, MULTILABEL, SINGLE_LABEL, Task
@@ -39,7 +39,7 @@ class Options(TypedDict, total=False):
         from_logits: Whether scores are logits or probabilities. It is never guessed. One score per
             sample needs it, and so do curves.
         threshold: The probability above which a score is positive, even for logits. By default
-            0.5. Multilabel also takes one for each label.
+            0.5. Multilabel also takes one for each label, as a list or by name.
         class_axis: The axis of the scores that runs over the classes. By default it is 1 in the
             torch metric, and the last elsewhere.
         positive: Which of two classes a bare name such as "recall" speaks of. By default the
@@ -51,8 +51,8 @@ class Options(TypedDict, total=False):
         top_k: Also count whether the truth is among the k highest scores, for one k or several.
             This adds scores such as "top_5_accuracy".
         curves: Also keep histograms of the scores, for ROC, precision-recall and calibration.
-        costs: The cost of each pair of a true class (row) and a prediction (column). This adds
-            the score "cost".
+        costs: The cost of each pair of a true class (row) and a prediction (column), as an array
+            or a frame that names the classes. This adds the score "cost".
         keep_predictions: Also keep each sample's truth, prediction and confidence, to look at
             mistakes and to pair two runs.
         per_input: Also keep the counts of each image or sequence, for per-image scores and for
@@ -73,7 +73,7 @@ class Options(TypedDict, total=False):
 
     ignore_index: Name | Iterable[Name] | None
     from_logits: bool | None
-    threshold: ArrayLike
+    threshold: ArrayLike | Mapping[str, float]
     class_axis: int | None
     positive: Name | None
     background: Name | Iterable[Name] | None
@@ -95,14 +95,13 @@ def make_spec(
     names = class_names(classes)
     task: Task = MULTILABEL if multilabel else SINGLE_LABEL
     ignore, ignore_names = _ignored(options, names, task, by_name)
-    class_axis = options.get("class_axis")
     spec = Spec(
         classes=names,
         task=task,
         ignore=ignore,
         ignore_names=ignore_names,
         from_logits=_from_logits(options),
-        class_axis=None if class_axis is None else operator.index(class_axis),
+        class_axis=_class_axis(options),
         keep_predictions=bool(options.get("keep_predictions")),
         per_input=bool(options.get("per_input")),
         unknown=_unknown(options),
@@ -123,7 +122,8 @@ def make_spec(
 
 
 def cost_table(costs: ArrayLike, spec: Spec) -> NDArray[np.float64]:
-    table = np.array(costs, dtype=np.float64)
+    read = by_pair_of_classes if spec.task.is_square else by_class
+    table = read(costs, spec.classes, "costs")
     shapes = spec.task.cost_shapes(spec.size)
     if table.shape not in shapes or not np.isfinite(table).all():
         raise CmdlError(
@@ -206,6 +206,15 @@ def _from_logits(options: Options) -> bool | None:
     return bool(from_logits)
 
 
+def _class_axis(options: Options) -> int | None:
+    axis = options.get("class_axis")
+    if axis is None:
+        return None
+    if not isinstance(axis, Integral):
+        raise CmdlError(f"class_axis is a whole number, such as 1 or -1, not {axis!r}.")
+    return int(axis)
+
+
 def _unknown(options: Options) -> str:
     unknown = options.get("unknown", "error")
     if unknown not in ("error", "unanswered"):
@@ -214,8 +223,10 @@ def _unknown(options: Options) -> str:
 
 
 def _threshold(options: Options, spec: Spec) -> float | tuple[float, ...]:
-    given = options.get("threshold", 0.5)
-    values = [float(value) for value in np.ravel(given).tolist()]
+    if "threshold" not in options:
+        return 0.5
+    given = options["threshold"]
+    values = by_class(given, spec.classes, "threshold").ravel().tolist()
     if not all(0 <= value <= 1 for value in values):
         raise CmdlError(f"threshold is a probability from 0 to 1, even for logits: {given!r}.")
     if len(values) not in (1, spec.decisions):

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name, class_names, find_class, find_classes_at, several
 from cmdl.tables.arrays import Indices, Values, divide, sum_by
+from cmdl.tables.by_class import by_class
 from cmdl.tables.result import Result
 from cmdl.tables.samples import LEFT_OUT, Samples
 from cmdl.tables.spec import Spec
@@ -144,7 +144,7 @@ def _changed(
     return new
 
 
-def at_prevalence(spec: Spec, matrix: Table, prevalence: ArrayLike) -> Table:
+def at_prevalence(spec: Spec, matrix: Table, prevalence: object) -> Table:
     """A square matrix, or a stack of them, with its rows scaled to other class shares."""
     shares = _class_shares(spec, prevalence)
     rows = matrix.coordinates[0]
@@ -155,8 +155,8 @@ def at_prevalence(spec: Spec, matrix: Table, prevalence: ArrayLike) -> Table:
     return matrix.with_values(matrix.values * np.nan_to_num(factors)[..., rows])
 
 
-def _class_shares(spec: Spec, prevalence: ArrayLike) -> Values:
-    shares = np.asarray(prevalence, np.float64)
+def _class_shares(spec: Spec, prevalence: object) -> Values:
+    shares = by_class(prevalence, spec.classes, "prevalence")
     if shares.ndim == 0 and spec.binary:
         shares = np.where(np.arange(2) == spec.positive, shares, 1 - shares)
     if shares.shape != (spec.size,) or (shares < 0).any() or not np.isclose(shares.sum(), 1):
