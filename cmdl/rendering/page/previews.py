@@ -2,7 +2,6 @@
 
 import base64
 import io
-from collections.abc import Sized
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,6 +12,7 @@ from cmdl.rendering.matching import Lookup, Matched, UnknownOrder, match_inputs
 from cmdl.rendering.names import short_name
 from cmdl.rendering.page import budget
 from cmdl.rendering.page.reference import NO_INPUT, Reference
+from cmdl.rendering.sample_places import as_single_samples, has_one_for_each_sample
 from cmdl.tables.arrays import Indices, Values
 from cmdl.tables.result import Result
 
@@ -31,7 +31,10 @@ class Previews:
 
     def __init__(self, reference: Result, given: Lookup | None) -> None:
         self.notes: list[str] = []
-        self._is_by_sample = _has_one_for_each_sample(reference, given)
+        self._is_by_sample = False
+        has_tokens = reference.samples is not None and not reference.spec.tags
+        if has_tokens and reference.inputs is not None:
+            self._is_by_sample = has_one_for_each_sample(reference.inputs, given)
         reference = self.as_listed(reference)
         self._reference = Reference(reference)
         self._matched: Matched | None = None
@@ -54,9 +57,7 @@ class Previews:
         if not self._is_by_sample or inputs is None or result.samples is None:
             return result
         repeated = inputs.take(inputs.input_of_each_sample())
-        is_shuffled = inputs.is_shuffled and inputs.places is None
-        sizes = np.ones(len(repeated), np.int32)
-        single = replace(repeated, sizes=sizes, places=None, is_shuffled=is_shuffled)
+        single = replace(as_single_samples(inputs), ids=repeated.ids, slices=repeated.slices)
         return replace(result, inputs=single, input_counts=None)
 
     def request(self, result: Result, rows: Indices, needs: Values, large: bool = False) -> Indices:
@@ -101,12 +102,6 @@ class Previews:
     def _note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
-
-
-def _has_one_for_each_sample(result: Result, given: Lookup | None) -> bool:
-    if result.samples is None or result.inputs is None or not isinstance(given, Sized):
-        return False
-    return not result.spec.tags and len(result.inputs) != len(given) == len(result.samples)
 
 
 def _embedded(preview: "Image | str") -> tuple[str, str]:
