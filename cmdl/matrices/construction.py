@@ -7,7 +7,7 @@ import numpy as np
 
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import ClassSpec, Name
-from cmdl.counting.intake import columns, discovery, sequences
+from cmdl.counting.intake import columns, discovery, sequences, strays
 from cmdl.counting.intake.containers import is_text
 from cmdl.counting.intake.discovery import Categories
 from cmdl.counting.intake.label_lists import label_lists
@@ -24,6 +24,8 @@ def classes_of(y_true: object, y_pred: object, options: Options) -> ClassSpec:
     if _is_integer_column(y_true) and _is_integer_column(y_pred) and not options:
         return sorted({*_present(y_true), *_present(y_pred)})  # the commonest case, made quick
     truth, pred = _flat_or_table(y_true, options), _flat_or_table(y_pred, options)
+    strays.check_no_ids(columns.column_names(y_true), truth)
+    strays.check_no_ids(columns.column_names(y_pred), pred)
     width = _width(truth, pred, options)
     if width > 1 and truth.size >= pred.size:
         return _classes_of_rows(y_true, y_pred, pred, width)
@@ -33,6 +35,8 @@ def classes_of(y_true: object, y_pred: object, options: Options) -> ClassSpec:
     if width > 1:
         names = columns.column_names(y_pred)
         named = discovery.for_named_scores(in_truth, names, categories)
+        fix = "Leave it out, or if it is a class, list the classes with classes=."
+        strays.check_all_are_scores(names, pred, in_truth, fix)
         return named or discovery.for_unnamed_scores(in_truth, width, categories)
     if pred.dtype.kind == "f" and options.get("from_logits") is not None:
         scored = discovery.scored_class(in_truth, columns.single_name(y_pred), options)
@@ -54,8 +58,10 @@ def classes_of(y_true: object, y_pred: object, options: Options) -> ClassSpec:
 def labels_of(y_true: object, y_pred: object, options: Options) -> ClassSpec:
     """For multilabel: the columns' names or numbers, or else the labels that samples list."""
     sides = [y_true, y_pred]
-    for names in map(columns.column_names, sides):
+    for side in sides:
+        names = columns.column_names(side)
         if names and set(names) != set(range(len(names))):
+            strays.check_no_ids(names, columns.to_table(side))
             return names
 
     tables = [columns.to_table(side) for side in sides if label_lists(side, None) is None]

@@ -11,6 +11,7 @@ from cmdl.common.names import ClassSpec, Name, class_names, listing, plain_name
 from cmdl.counting.intake import columns, frames, to_numpy
 from cmdl.counting.intake.containers import is_text
 from cmdl.counting.intake.labels import ClassLookup, loosely
+from cmdl.matrices.orientation import has_predictions_in_rows
 from cmdl.tables.arrays import Indices, Values
 from cmdl.tables.options import Options, make_spec
 from cmdl.tables.result import Result
@@ -82,9 +83,11 @@ def _in_order(table: Values, classes: Sequence[Name] | None) -> _Placed:
 
 def _by_name(frame: frames.Frame, classes: Sequence[Name] | None) -> _Placed:
     """A crosstab lacks the classes that never occur on one side, so both sides are placed."""
-    rows, frame = _row_names(frame)
-    table = _checked(frame)
-    heads = list(map(plain_name, frame.columns))
+    rows, counts = _row_names(frame)
+    table = _checked(counts)
+    heads = list(map(plain_name, counts.columns))
+    if rows is not None and has_predictions_in_rows(frame, rows, heads):
+        table, rows, heads = table.T, heads, rows
     if rows is None and len(heads) != len(table):
         return _in_order(table, classes)
     rows, heads = _spelled_alike(rows or heads, heads)

@@ -4,7 +4,8 @@ import numpy as np
 
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import listing
-from cmdl.counting.intake import columns, frames, labels, sequences
+from cmdl.counting.intake import columns, labels, sequences
+from cmdl.counting.intake.alignment import check_same_order
 from cmdl.counting.intake.containers import is_text, to_numpy
 from cmdl.counting.intake.label_lists import label_lists, multi_hot
 from cmdl.counting.layout import Batch, read_layout
@@ -19,6 +20,8 @@ def read_batch(spec: Spec, y_true: object, y_pred: object, sample_weight: object
     A missing answer becomes NaN, and one that names no class becomes -1. With a tagging scheme,
     sequences of different lengths come back end to end.
     """
+    if type(y_true) is not np.ndarray or type(y_pred) is not np.ndarray:
+        check_same_order({"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight})
     lengths = sequences.sequence_lengths(y_true) if spec.tags else None
     if lengths is not None:
         y_true = sequences.flattened(y_true, lengths, "the truth")
@@ -51,7 +54,6 @@ def _weights(sample_weight: object) -> Values:
 
 def _arrays(spec: Spec, y_true: object, y_pred: object) -> tuple[Values, Values]:
     """Both sides as arrays, with any named columns in the order of the classes."""
-    frames.check_same_order(y_true, y_pred)
     lookup = labels.lookup_for(spec)
     truth, pred = _array(spec, y_true, is_truth=True), _array(spec, y_pred, is_truth=False)
     true_names, pred_names = columns.column_names(y_true), columns.column_names(y_pred)

@@ -1,9 +1,12 @@
 """What users say of their inputs: ids, clusters and slices."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from cmdl.common.errors import CmdlError
 from cmdl.counting.intake import frames
+from cmdl.counting.intake.alignment import check_same_order
 from cmdl.counting.intake.containers import is_text, object_array, to_numpy
 from cmdl.counting.intake.labels import distinct_labels
 from cmdl.tables.arrays import Values
@@ -11,9 +14,21 @@ from cmdl.tables.inputs import Inputs, slice_column
 
 
 def describe_inputs(
-    sizes: Values, ids: object = None, clusters: object = None, slices: object = None
+    sizes: Values,
+    ids: object = None,
+    clusters: object = None,
+    slices: object = None,
+    beside: Mapping[str, object] | None = None,
 ) -> Inputs:
-    """The table of a batch's inputs, which shares no memory with what the user passed."""
+    """The table of a batch's inputs, which shares no memory with what the user passed.
+
+    `beside` has the call's other columns by name, whose rows must be in the same order.
+    """
+    indexed = {**(beside or {}), "ids": ids, "clusters": clusters, "slices": slices}
+    if isinstance(slices, Mapping):
+        indexed.update({f"slices[{name!r}]": values for name, values in slices.items()})
+    check_same_order(indexed)
+
     count = len(sizes)
     slice_values = {
         name: _one_per_input(values, count, slice_column(name))

@@ -112,24 +112,6 @@ def _starts_with_a_record(items: Iterable[object]) -> bool:
     return isinstance(next((item for item in items if item is not None), None), Mapping)
 
 
-def check_same_order(y_true: object, y_pred: object) -> None:
-    """Samples are paired by position, which two indexes with the same labels may contradict."""
-    pandas = sys.modules.get("pandas")
-    indexes = [getattr(side, "index", None) for side in (y_true, y_pred)]
-    if pandas is None or not all(isinstance(index, pandas.Index) for index in indexes):
-        return
-    first: Any = indexes[0]
-    second: Any = indexes[1]
-    counter = pandas.RangeIndex(len(first))  # what pandas gives an array that has no index
-    if len(first) != len(second) or first.equals(second) or any(map(counter.equals, indexes)):
-        return
-    if first.is_unique and first.isin(second).all():
-        raise CmdlError(
-            "The truth and the predictions have the same index in different orders. To pair them "
-            "by index, pass y_pred.loc[y_true.index]. To pair them by position, pass arrays."
-        )
-
-
 def categories_of(values: object) -> tuple[list[object], bool] | None:
     """The categories that the user chose for a column, and whether they are ordered."""
     series = as_series(values)

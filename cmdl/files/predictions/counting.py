@@ -7,7 +7,7 @@ from cmdl.common import limits
 from cmdl.common.errors import CmdlError, CmdlWarning
 from cmdl.common.names import class_names
 from cmdl.common.progress import progress
-from cmdl.files.predictions import columns, doubts, nested, single_label
+from cmdl.files.predictions import columns, doubts, nested, single_label, tallied
 from cmdl.files.predictions.extras import Extras, read_extras, with_confidence
 from cmdl.files.predictions.reading import Reading
 from cmdl.files.predictions.sheet import Request, Sheet
@@ -24,6 +24,9 @@ def count_sheet(sheet: Sheet, request: Request) -> Matrix:
     if not len(sheet):
         raise CmdlError("It has a header but no rows.")
     options = request.options.copy()
+    counts = tallied.find_counts(sheet, request)
+    if counts is not None:
+        options.update(keep_predictions=False, per_input=False)
     if options.setdefault("keep_predictions", True):
         limits.check_kept(len(sheet))
     request = request._replace(options=options)
@@ -35,7 +38,11 @@ def count_sheet(sheet: Sheet, request: Request) -> Matrix:
         reading = single_label.read(sheet, request)
 
     reading = reading._replace(classes=class_names(reading.classes))
-    matrix = _Counter(sheet, reading, read_extras(sheet, request), request.multilabel).count_all()
+    extras = read_extras(sheet, request)
+    if counts is not None:
+        matrix = _Counter(sheet, reading, extras._replace(weight=counts), False).count_all()
+        return matrix.holding(tallied.as_counts(matrix.result))
+    matrix = _Counter(sheet, reading, extras, request.multilabel).count_all()
     doubts.check_agreement(sheet, reading)
     return matrix.holding(with_confidence(sheet, matrix.result))
 

@@ -108,6 +108,8 @@ class _Finder:
     def __init__(self, header: Sequence[str], wanted: Wanted) -> None:
         self._header = header
         self._claimed = set(map(key, wanted.names))
+        ungrouped = wanted._replace(clusters=None, slices=())
+        self._claimed_for_counting = set(map(key, ungrouped.names))
         self._by_name: dict[str, list[int]] = {}
         self._by_key: dict[str, list[int]] = {}
         for at, name in enumerate(header):
@@ -123,6 +125,8 @@ class _Finder:
         if not found:
             found = self.unclaimed(_RARER_NAMES.get(role, ""))
             found = found[:1] if role == "ids" else found  # a name and its path say the same
+        if not found and role in ("truth", "pred"):  # slices may be by the label itself
+            found = self._among(_USUAL_NAMES[role], self._claimed_for_counting)
         return self._only(role, found) if found else None
 
     def named(self, role: str, name: str) -> int:
@@ -135,7 +139,10 @@ class _Finder:
         return self._only(role, found)
 
     def unclaimed(self, names: str) -> list[int]:
-        keys = set(map(key, names.split())) - self._claimed
+        return self._among(names, self._claimed)
+
+    def _among(self, names: str, claimed: set[str]) -> list[int]:
+        keys = set(map(key, names.split())) - claimed
         return sorted(at for each in keys for at in self._by_key.get(each, ()))
 
     def _only(self, role: str, found: list[int]) -> int:

@@ -117,9 +117,9 @@ def _labelled(rows: Rows, separator: str) -> pd.DataFrame | None:
     table = _counts([row[1:] for row in body], separator)
     if table is None or table.shape[1] != len(heads):
         return None
-    if has_role(top[:1], "truth") and table.dtype.kind == "f" and table.max() <= 1:
+    in_side = ClassLookup(sides)
+    of_classes = table[:, [in_side.find(name) is not None for name in heads]]
+    if has_role(top[:1], "truth") and table.dtype.kind == "f" and of_classes.max(initial=0) <= 1:
         return None  # one sample of each class, with its probabilities
-    frame = pd.DataFrame(table, index=pd.Index(sides, object), columns=pd.Index(heads, object))
-    if has_role(top[:1], "pred"):  # as R's caret has it
-        return frame.T
-    return frame
+    index = pd.Index(sides, object, name=top[0])  # the corner may say what the rows are
+    return pd.DataFrame(table, index=index, columns=pd.Index(heads, object))

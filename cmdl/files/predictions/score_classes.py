@@ -6,7 +6,7 @@ import numpy as np
 
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name, class_names, listing
-from cmdl.counting.intake import discovery
+from cmdl.counting.intake import discovery, strays
 from cmdl.counting.intake.columns import column_order
 from cmdl.counting.intake.labels import ClassLookup
 from cmdl.files.predictions import cells
@@ -38,6 +38,8 @@ def in_class_order(
     if values.shape[1] == 1:
         return values[:, 0], _classes_of_one_score(sheet, names, given or in_truth, request)
 
+    if given is None and not request.wanted.scores:
+        strays.check_all_are_scores(names, values, in_truth, "List the scores with scores=.")
     classes = given or _classes_of_columns(sheet, Scores(values, names), in_truth)
     order = column_order(names, ClassLookup([cells.label(name) for name in classes]))
     if order is None and names:
