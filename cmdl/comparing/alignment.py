@@ -7,6 +7,7 @@ import numpy as np
 
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name, listing
+from cmdl.statistics.registry import find_score
 from cmdl.tables import regrouping
 from cmdl.tables.arrays import Indices, Values
 from cmdl.tables.result import Result
@@ -17,7 +18,7 @@ NamedResult = tuple[str, Result]
 
 def shared_spec(named: Sequence[NamedResult]) -> Spec:
     """Every class of every run. A class that one run lacks must have no samples in the others."""
-    first_name, first = named[0]
+    _, first = named[0]
     classes = first.spec.classes
     for name, result in named:
         if not result.matrix.cell_count:
@@ -27,11 +28,7 @@ def shared_spec(named: Sequence[NamedResult]) -> Spec:
             _check_has_classes(named[0], (name, result))
             _check_has_classes((name, result), named[0])
             classes = _union(classes, result.spec)
-        if _names(result.spec, result.spec.background) != _names(first.spec, first.spec.background):
-            raise CmdlError(
-                f"{first_name} and {name} differ in background=, so their averages run over "
-                "different classes. Count both with the same background."
-            )
+        _check_same_rules(named[0], (name, result))
     if classes == first.spec.classes:
         return first.spec
     targets = _positions(first.spec.classes, classes)
@@ -45,6 +42,21 @@ def _check_same_task(first: NamedResult, second: NamedResult) -> None:
             f"The task of {first[0]} is {tasks[0]}, and that of {second[0]} is {tasks[1]}. "
             "Count both in the same way."
         )
+
+
+def _check_same_rules(first: NamedResult, second: NamedResult) -> None:
+    """Options that change what a score means, and not what the model does."""
+    specs = first[1].spec, second[1].spec
+    rules: dict[str, Sequence[object]] = {
+        "background": [_names(spec, spec.background) for spec in specs],
+        "strict": [spec.strict for spec in specs],
+    }
+    for option, (own, other) in rules.items():
+        if own != other:
+            raise CmdlError(
+                f"{first[0]} and {second[0]} differ in {option}=, so their scores mean different "
+                f"things. Count both with the same {option}."
+            )
 
 
 def _check_has_classes(owner: NamedResult, other: NamedResult) -> None:
@@ -102,7 +114,30 @@ def with_shared_positive(result: Result, shared: Spec) -> Result:
     return replace(result, spec=replace(result.spec, positive=positive))
 
 
-def have_same_costs(specs: Sequence[Spec]) -> bool:
+def why_incomparable(specs: Sequence[Spec], name: str) -> str | None:
+    """Why this score would mean different things for these runs, if it would."""
+    score = find_score(specs[0], name)
+    if (score.inner or score).needs == "costs" and not _have_same_costs(specs):
+        return "The runs have different costs=, so their costs do not compare."
+    if _differ_in_positive(specs) and _depends_on_positive(specs[0], name):
+        example = f"recall[{specs[0].classes[specs[0].positive]}]"
+        return f"The runs differ in positive=, so {name} is unclear. Name the class: {example!r}."
+    return None
+
+
+def _differ_in_positive(specs: Sequence[Spec]) -> bool:
+    """By default it is the second class, and then the first run's order decides."""
+    binary = [spec for spec in specs if spec.binary]
+    names = {str(spec.classes[spec.positive]) for spec in binary}
+    return len(names) > 1 and any(spec.positive != 1 for spec in binary)
+
+
+def _depends_on_positive(spec: Spec, name: str) -> bool:
+    scores = [find_score(replace(spec, positive=positive), name) for positive in (0, 1)]
+    return len({(score.inner or score).position for score in scores}) > 1
+
+
+def _have_same_costs(specs: Sequence[Spec]) -> bool:
     """Whether all have costs, and price each pair of class names alike."""
     first = specs[0]
     if first.costs is None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from cmdl.common.errors import CmdlError
 from cmdl.comparing import findings, tabulation
+from cmdl.comparing.alignment import why_incomparable
 from cmdl.comparing.entries import as_frame
 from cmdl.comparing.evidence import Evidence
 from cmdl.comparing.lineup import Request
@@ -191,7 +192,13 @@ class Comparison(Standings):
 
         Args:
             score: Any score's name.
+
+        Raises:
+            CmdlError: If a run lacks that score, or it means different things for them.
         """
+        specs = [result.spec for side in self.sides for result in side.originals]
+        if reason := why_incomparable(specs, score):
+            raise CmdlError(reason)
         return self.sides[-1].value(score) - self.sides[0].value(score)
 
     def document(self) -> Document:

@@ -13,6 +13,7 @@ from cmdl.comparing.methods import describe_method
 from cmdl.statistics import paired
 from cmdl.statistics.intervals import Interval
 from cmdl.statistics.paired import Estimate
+from cmdl.statistics.registry import find_score
 from cmdl.tables.arrays import Values
 
 Subject = Literal["models", "recipes", "model and recipe"]
@@ -110,11 +111,14 @@ class Evidence:
         return float(self._estimates(["accuracy"])["accuracy"].p)
 
     def _estimates(self, names: Sequence[str]) -> dict[str, Estimate]:
-        if not self.allows_for_chosen_epochs:
-            return self._design.scores(names)
         bounds = [design.scores(names) for design in self._bounds]
         found = {}
         for name in names:
-            seen = np.array(self._second.value(name) - self._first.value(name))
-            found[name] = paired.enclose(seen, [bound[name] for bound in bounds])
+            estimate = bounds[0][name]
+            if self.allows_for_chosen_epochs:
+                seen = np.array(self._second.value(name) - self._first.value(name))
+                estimate = paired.enclose(seen, [bound[name] for bound in bounds])
+            lowest, highest = find_score(self._first.originals[0].spec, name).bounds
+            low, high = np.clip([estimate.low, estimate.high], lowest - highest, highest - lowest)
+            found[name] = estimate._replace(low=low, high=high)
         return found

@@ -66,7 +66,9 @@ def _check(groups: Sequence[Group], request: Request) -> None:
     if isinstance(names, str):
         raise CmdlError('names is a list with one for each side, as in names=["old", "new"].')
     if names is not None and len(names) != len(groups):
-        raise CmdlError(f"There are {len(names)} names for {len(groups)} sides.")
+        raise CmdlError(
+            f"names needs one for each of the {len(groups)} sides, and has {len(names)}."
+        )
     if not isinstance(request.seed, Integral) or request.seed < 0:
         raise CmdlError(f"seed is a whole number from 0, not {request.seed!r}.")
     if request.choose_on is not None and not request.wants_best:

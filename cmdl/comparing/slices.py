@@ -10,7 +10,9 @@ from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name, listing
 from cmdl.comparing.evaluations import Evaluations
 from cmdl.comparing.evidence import Evidence
+from cmdl.comparing.matching import Unmatched, in_order_of, number_together
 from cmdl.comparing.sides import Side
+from cmdl.comparing.units import find_units
 from cmdl.statistics import paired
 from cmdl.statistics.registry import find_score
 
@@ -54,7 +56,9 @@ def slice_columns(sides: Sequence[Side], by: str | Sequence[str] | None) -> list
     """The columns to slice by. By default they are those that every run has."""
     held = [(side, result.slice_names) for side in sides for result in side.originals]
     if by is None:
-        return [name for name in held[0][1] if all(name in names for _, names in held)]
+        shared = [name for name in held[0][1] if all(name in names for _, names in held)]
+        disputed = _disputed_columns(sides, shared)
+        return [name for name in shared if name not in disputed]
     if not isinstance(by, str | list | tuple):
         raise CmdlError('by is the name of a slice column, such as "site", or a list of those.')
     wanted = [by] if isinstance(by, str) else list(dict.fromkeys(by))
@@ -67,7 +71,31 @@ def slice_columns(sides: Sequence[Side], by: str | Sequence[str] | None) -> list
                     f"{side.name} has no slice {name!r}. It has {listing(names) or 'none'}. Count "
                     f"every run with slices={{{name!r}: values}}."
                 )
+    if disputed := _disputed_columns(sides, wanted):
+        raise CmdlError(
+            f"The sides put the same samples in different slices of {disputed[0]!r}. Give both the "
+            "same values or, if the samples are not the same, ids that say so."
+        )
     return wanted
+
+
+def _disputed_columns(sides: Sequence[Side], names: Sequence[str]) -> list[str]:
+    """The columns in which two sides' first runs give the same input different values."""
+    if not names or len(sides) > 2:
+        return []
+    first, second = (side.results[0] for side in sides)
+    reordered = in_order_of(first, second)
+    if first.inputs is None or reordered is None or reordered.inputs is None:
+        return []
+    units = find_units([first, second])
+    if isinstance(units, Unmatched) or units.mismatch([0, 1]):
+        return []
+    disputed = []
+    for name in names:
+        numbers, _ = number_together([first.inputs.slices[name], reordered.inputs.slices[name]])
+        if not np.array_equal(numbers[0], numbers[1]):
+            disputed.append(name)
+    return disputed
 
 
 def compare_slices(

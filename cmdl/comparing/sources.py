@@ -80,7 +80,10 @@ def paths_in(source: Address) -> list[str]:
 def _as_list(source: object) -> Sequence[Source]:
     if not isinstance(source, list | tuple):
         kind = type(source).__name__
-        raise CmdlError(f"Pass a run, a matrix, a path or a list of those, not a {kind}.")
+        raise CmdlError(
+            f"Pass a run, a matrix, a path or a list of those, not a {kind}. To make a matrix of "
+            "a frame, call cmdl.read_predictions."
+        )
     if not source:
         raise CmdlError("The list of runs is empty. Pass a run, a matrix, a path or several.")
     return source

@@ -10,7 +10,7 @@ import numpy as np
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name
 from cmdl.common.progress import progress
-from cmdl.comparing.alignment import have_same_costs
+from cmdl.comparing.alignment import why_incomparable
 from cmdl.comparing.entries import Entry, Standing, own_estimate
 from cmdl.comparing.evaluations import can_pool
 from cmdl.comparing.evidence import Evidence
@@ -188,17 +188,15 @@ def _score_names(sides: Sequence[Side], score: str) -> list[str]:
             side.values(score)
         except CmdlError as error:
             raise CmdlError(f"{side.name}: {error}") from None
-    deciding = find_score(specs[0], score)
-    costs_agree = have_same_costs(specs)
-    if (deciding.inner or deciding).needs == "costs" and not costs_agree:
-        raise CmdlError("The runs have different costs=, so their costs do not compare.")
+    if reason := why_incomparable(specs, score):
+        raise CmdlError(reason)
 
     offered = [headline_scores(spec) for spec in specs]
     are_poolable = all(side.folds is None or can_pool(side.originals) for side in sides)
     names = [score]
     for name in offered[0]:
-        needs = find_score(specs[0], name).needs
-        is_comparable = needs is None or (are_poolable and (needs != "costs" or costs_agree))
-        if is_comparable and name != score and all(name in each for each in offered):
+        is_in_all = all(name in each for each in offered)
+        can_be_had = is_in_all and (are_poolable or find_score(specs[0], name).needs is None)
+        if can_be_had and name != score and not why_incomparable(specs, name):
             names.append(name)
     return names

@@ -223,7 +223,7 @@ def test_a_frame_and_latex():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"names": ["one"]}, "1 names for 2 sides"),
+        ({"names": ["one"]}, "each of the 2 sides, and has 1"),
         ({"names": "ab"}, "names is a list"),
         ({"score": "roc_auc"}, "A: .*curves=True"),
         ({"score": "acuracy"}, "Try accuracy"),
@@ -252,3 +252,25 @@ def test_billions_of_samples():
     table = [[np.trace(each), each.sum() - np.trace(each)] for each in (counts, more_hits)]
     expected = stats.chi2_contingency(np.array(table, float)).pvalue
     assert comparison.p == pytest.approx(expected, rel=0.01)
+
+
+def test_a_bare_rate_needs_one_positive_class():
+    sides = matrix(A % 2, TRUTH % 2, positive=0), matrix(B % 2, TRUTH % 2)
+    comparison = compare(*sides, score="recall[0]")
+    assert comparison.score_names == ["recall[0]", *cmdl.compare(matrix(A), matrix(B)).score_names]
+    for attempt in lambda: compare(*sides, score="recall"), lambda: comparison.difference("f1"):
+        with pytest.raises(CmdlError, match="differ in positive="):
+            attempt()
+
+
+def test_strict_and_lenient_entities_do_not_compare():
+    tags = [["B-X", "I-X", "O"]]
+    options = {"keep": False, "classes": ["O", "B-X", "I-X"], "scheme": "IOB2"}
+    with pytest.raises(CmdlError, match="differ in strict="):
+        compare(matrix(tags, tags, **options), matrix(tags, tags, strict=True, **options))
+
+
+def test_a_difference_stays_within_what_is_possible():
+    truth = np.arange(4) % 2
+    comparison = compare(matrix(truth, truth), matrix(1 - truth, truth), score="macro_f1")
+    assert comparison.evidence.intervals["macro_f1"].low == -1

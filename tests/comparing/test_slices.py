@@ -67,3 +67,10 @@ def test_slices_take_two_sides():
     assert compare(*sides).slices == []
     with pytest.raises(CmdlError, match="two at a time"):
         compare(*sides, by="site")
+
+
+def test_sides_must_agree_on_each_samples_slice():
+    sides = matrix(A, slices=SLICES), matrix(A, slices={**SLICES, "sex": np.arange(600) % 3})
+    assert {each.column for each in compare(*sides).slices} == {"site"}
+    with pytest.raises(CmdlError, match="different slices of 'sex'"):
+        compare(*sides, by="sex")
