@@ -192,7 +192,8 @@ class Scored(Measured):
             1
         """
         listed = to_column(ids)
-        table = describe_inputs(np.ones(len(listed), np.int32), None, clusters, slices)
+        sizes = np.ones(len(listed), np.int32)
+        table = describe_inputs(sizes, None, clusters, slices, beside={"ids": ids})
         return self.holding(subsets.attach(self.result, listed, table.slices, table.clusters))
 
     @property

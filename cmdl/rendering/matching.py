@@ -156,7 +156,12 @@ def _by_position(counted: Inputs, length: int) -> Values:
             "These samples may have been shuffled, so cmdl cannot tell which input belongs to "
             "which. Count them without shuffling, or pass each one's index in the data set as ids=."
         )
-    if length != len(counted) or counted.places is not None:
+    if length == len(counted) and counted.places is not None:
+        raise CmdlError(
+            f"These {length:,} samples are part of a larger data set. Pass all of its inputs, in "
+            "its order, and cmdl picks theirs."
+        )
+    if length != len(counted):
         raise CmdlError(
             f"There are {length:,} inputs, which do not match the {len(counted):,} that were "
             "counted. Pass the inputs of this split, in the order of its data set."

@@ -50,7 +50,7 @@ def interval(sampling: Sampling, level: float) -> Interval[float]:
     by_chance = math.sqrt(2 / math.pi) * errors[abs(gaps) < _CLEAR_GAP * errors].sum()
     below = reach * math.sqrt(variance)
     above = math.hypot(below, reach**2 / sampling.sample_count)
-    return Interval(max(error - by_chance - below, 0.0), min(error + above, 1.0))
+    return Interval(float(max(error - by_chance - below, 0)), float(min(error + above, 1)))
 
 
 def _deviations_of_units(

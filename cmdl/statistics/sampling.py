@@ -98,7 +98,8 @@ class Sampling:
         if units is None and Note.GROUPED in result.notes:
             return (
                 "the pixels or tokens of one input are not independent samples. Count with "
-                "per_input=True for intervals over the inputs"
+                "per_input=True for intervals over the inputs, or for anything that is read from "
+                "curves, with keep_predictions=True"
             )
         if units is None or units.are_samples:
             return None

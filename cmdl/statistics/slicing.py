@@ -83,7 +83,7 @@ def _no_such_slice(result: Result, missing: Sequence[str]) -> CmdlError:
     if not result.slice_names:
         return CmdlError(
             'No slices were counted. Pass slices={"site": values} with each batch, or attach them '
-            "to kept predictions with attach()."
+            "to kept predictions with attach(). at_prevalence() drops slices, so call by() first."
         )
     if not missing:
         return CmdlError(f"Name a slice: {listing(result.slice_names)}.")

@@ -30,6 +30,9 @@ def to_table(values: object) -> Values:
     """Like `to_numpy`, but mappings and records become columns too."""
     if type(values) is np.ndarray and values.dtype.kind in "fiub":
         return to_numpy(values)
+    labels = frames.named_labels(values)
+    if labels is not None:
+        return to_numpy(labels)
     if frames.as_frame(values) is None:
         columns = frames.named_columns(values)
         if columns is not None:

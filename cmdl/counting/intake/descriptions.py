@@ -24,7 +24,8 @@ def describe_inputs(
 
     `beside` has the call's other columns by name, whose rows must be in the same order.
     """
-    indexed = {**(beside or {}), "ids": ids, "clusters": clusters, "slices": slices}
+    indexed = {**(beside or {}), "clusters": clusters, "slices": slices}
+    indexed.setdefault("ids", ids)
     if isinstance(slices, Mapping):
         indexed.update({f"slices[{name!r}]": values for name, values in slices.items()})
     check_same_order(indexed)

@@ -103,9 +103,35 @@ def _records(values: object) -> Sequence[Mapping[object, object]] | None:
         values = series.to_list() if _starts_with_a_record(series.head(100).to_list()) else None
     elif isinstance(values, np.ndarray) and values.dtype.kind == "O":
         values = values.tolist() if _starts_with_a_record(values.flat) else None
-    if not isinstance(values, list | tuple) or not _starts_with_a_record(values):
+    if not isinstance(values, list | tuple):
+        return None
+    if values and isinstance(values[0], list) and _are_label_records(values[0]):
+        return [_scores_by_label(row) for row in values]
+    if not _starts_with_a_record(values):
         return None
     return [item if isinstance(item, Mapping) else {} for item in values]
+
+
+def named_labels(values: object) -> list[object] | None:
+    """The labels of records such as a Hugging Face pipeline's {"label": "cat", "score": 0.9}."""
+    if isinstance(values, list) and _are_label_records(values):
+        return [record["label"] for record in values]
+    return None
+
+
+def _are_label_records(items: Sequence[object]) -> bool:
+    def is_one(item: object) -> bool:
+        if not isinstance(item, dict) or item.keys() != {"label", "score"}:
+            return False
+        return isinstance(item["label"], str)
+
+    return bool(items) and all(map(is_one, items))
+
+
+def _scores_by_label(row: object) -> Mapping[object, object]:
+    if not (isinstance(row, list) and _are_label_records(row)):
+        raise CmdlError('Some samples list records of "label" and "score", and some do not.')
+    return {record["label"]: record["score"] for record in row}
 
 
 def _starts_with_a_record(items: Iterable[object]) -> bool:

@@ -9,6 +9,7 @@ from cmdl.common import limits
 from cmdl.common.errors import CmdlError
 from cmdl.counting.intake import labels
 from cmdl.counting.intake.containers import is_missing, is_text
+from cmdl.counting.intake.frames import named_labels
 from cmdl.counting.intake.sequences import as_rows, end_to_end, row_lengths
 from cmdl.tables.arrays import Values
 from cmdl.tables.spec import Spec
@@ -26,6 +27,8 @@ def label_lists(values: object, width: int | None) -> Sequence[Any] | None:
     present = [row for row in rows if not is_missing(row)]
     if isinstance(present[0], Set):
         return rows
+    if named_labels(present[0]) is not None:  # records with a score for each label
+        return None
     first_entries = end_to_end([next((row for row in present if len(row)), [])])
     if is_text(first_entries):
         return rows

@@ -122,3 +122,29 @@ def test_a_tally_stands_for_its_samples(tmp_path):
 
 def test_slices_by_the_label_itself():
     assert cmdl.read_predictions(SAMPLES, slices="label").by("label")["a"].accuracy == 0.25
+
+
+def test_attached_slices_in_another_order():
+    table = pd.DataFrame({"id": [7, 8, 9], "site": list("aab")})
+    cm = count([0, 0, 1], [0, 0, 0], ids=table.id, keep_predictions=True)
+    assert cm.attach(table.id[::-1], slices=table[["site"]][::-1]).by("site")["b"].accuracy == 0
+    with pytest.raises(CmdlError, match=REORDERED):
+        cm.attach(table.id, slices=table[["site"]][::-1])
+
+
+def test_the_records_of_a_pipeline():
+    ranked = [
+        [{"label": "yes", "score": 0.9}, {"label": "no", "score": 0.1}],
+        [{"label": "no", "score": 0.6}, {"label": "yes", "score": 0.4}],
+        [{"label": "no", "score": 0.8}, {"label": "yes", "score": 0.2}],
+    ]
+    truth, classes = ["yes", "yes", "no"], ["no", "yes"]
+    best = [records[0] for records in ranked]
+    for answers in best, ranked:
+        assert count(truth, answers, classes).counts.tolist() == [[1, 0], [1, 1]]
+        assert count(truth, answers).accuracy == 2 / 3
+    assert count(truth, ranked, classes, curves=True, from_logits=False).score("roc_auc") == 1
+    tags = MultilabelConfusionMatrix.from_predictions(
+        [["yes"], ["yes"], ["no"]], ranked, from_logits=False
+    )
+    assert tags.exact_match == 2 / 3
