@@ -5,8 +5,10 @@
 
 import argparse
 import itertools
+import os
 import random
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
@@ -136,6 +138,7 @@ def measure(work, device, effort):
         rivals[name] = peer.update
 
     jobs, lengths = {"cmdl": our_epoch(work, batches, steps)}, {"cmdl": steps}
+    jobs["cmdl"]()  # whatever is compiled on first use must not use up its patience
     for name, update in rivals.items():  # a slow one gets a shorter epoch
         once = race({name: peer_epoch(update, batches, 1)}, rounds=1)[name]
         lengths[name] = min(max(int(0.03 / once), 1), steps)
@@ -191,6 +194,8 @@ def main():
     parser.add_argument("--seed", type=int, help="draw the sizes of an earlier run")
     parser.add_argument("--all", action="store_true", help="add the fixed sizes, and time longer")
     arguments = parser.parse_args()
+    if find_spec("numba") is not None:  # or it would be loaded in the middle of some row
+        os.environ.setdefault("CMDL_FAST", "1")
     if arguments.device.type == "lazy":
         from torch._lazy import ts_backend
 

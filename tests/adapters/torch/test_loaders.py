@@ -225,3 +225,12 @@ def test_a_collate_fn_that_cannot_be_asked_gets_our_error():
     data = Numbered(11)
     with pytest.raises(cmdl.CmdlError, match="UnpaddedSampler"):
         counted_ids(data, 2, loader_of(data, collate_fn=in_pairs))
+
+
+@pytest.mark.parametrize("collate", [sorting, shuffling])
+@pytest.mark.parametrize("noisy", [False, True])
+def test_a_duplicate_is_found_among_many_rearranged_rows(collate, noisy):
+    torch.manual_seed(0)
+    for size in 7, 15, 23:
+        data = Numbered(size, noisy)
+        assert counted_ids(data, 2, loader_of(data, collate_fn=collate)) == list(range(size))
