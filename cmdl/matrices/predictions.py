@@ -11,6 +11,7 @@ from cmdl.common.errors import CmdlError
 from cmdl.common.names import Name, find_class
 from cmdl.rendering.document import Block, Document, Table, number
 from cmdl.rendering.matching import Lookup, Matched, match_inputs
+from cmdl.rendering.names import encodable
 from cmdl.rendering.sample_places import (
     as_single_samples,
     has_one_for_each_sample,
@@ -220,7 +221,7 @@ class Predictions:
         """
         import pandas
 
-        names = np.array([*self.classes, None], object)  # so that -1 finds None
+        names = np.array([*encodable(self.classes), None], object)  # so that -1 finds None
         columns: dict[str, object] = {"id": self.ids}
         for title, answers in ("true", self.truth), ("predicted", self.predicted):
             if answers.ndim == 1:
@@ -234,6 +235,9 @@ class Predictions:
         present = {title: column for title, column in columns.items() if column is not None}
         for name, column in inputs.slices.items():
             present[f"slice {name}" if name in present else name] = column
+        for title, values in present.items():
+            if isinstance(values, np.ndarray) and values.dtype.kind == "O":
+                present[title] = np.array(encodable(values), object)
         index = pandas.Index(self.index, name=self._index_title)
         return pandas.DataFrame(present, index).infer_objects()
 

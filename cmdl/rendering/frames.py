@@ -5,6 +5,7 @@ import pandas
 from cmdl.common import limits
 from cmdl.common.errors import CmdlError
 from cmdl.rendering.document import Table, amount
+from cmdl.rendering.names import encodable
 from cmdl.tables.result import Result
 
 _UNANSWERED = "unanswered"
@@ -15,13 +16,14 @@ def counts_frame(result: Result) -> pandas.DataFrame:
     spec = result.spec
     spec.require_dense("Use cells(), most_confused() or select() instead.")
     table = result.matrix.dense()
+    names = encodable(spec.classes)
     if spec.task.is_square:
-        index = pandas.Index(spec.classes, name="true")
-        columns = pandas.Index(spec.classes, name="predicted")
+        index = pandas.Index(names, name="true")
+        columns = pandas.Index(names, name="predicted")
         frame = pandas.DataFrame(table[:, :-1], index, columns)
         unanswered = table[:, -1]
     else:
-        index = pandas.Index(spec.classes, name="label")
+        index = pandas.Index(names, name="label")
         frame = pandas.DataFrame(table[..., :-1].reshape(-1, 4), index, ["tn", "fp", "fn", "tp"])
         unanswered = table[..., -1].sum(axis=1)
 

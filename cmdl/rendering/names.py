@@ -1,4 +1,4 @@
-"""Users' names, shortened to fit a picture."""
+"""Users' names, shortened to fit a picture or escaped to fit a frame."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -27,6 +27,19 @@ def short_names(names: Iterable[object], most: int = 28) -> list[str]:
         if uses[short[name]] > 1:
             short[name] += f" #{position}"
     return [short[name] for name in full]
+
+
+def encodable(names: Iterable[object]) -> list[object]:
+    """For pandas, which cannot hold the stray bytes of a file name that is not UTF-8."""
+    return [_encodable(name) for name in names]
+
+
+def _encodable(name: object) -> object:
+    if isinstance(name, tuple):
+        return tuple(encodable(name))
+    if isinstance(name, str) and not name.isascii():
+        return name.encode(errors="backslashreplace").decode()
+    return name
 
 
 def short_name(name: object, most: int = 28) -> str:

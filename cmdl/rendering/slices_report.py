@@ -20,6 +20,7 @@ from cmdl.rendering.document import (
     plural,
     with_span,
 )
+from cmdl.rendering.names import encodable
 from cmdl.rendering.report import check_layout
 from cmdl.statistics.registry import find_score
 from cmdl.statistics.subgroups import SliceScores, WorseSlice
@@ -148,9 +149,9 @@ class SlicesReport(Printable):
 
         data = self._data
         if len(data.names) == 1:
-            index = pandas.Index(data.values, name=data.names[0])
+            index = pandas.Index(encodable(data.values), name=data.names[0])
         else:
-            index = pandas.MultiIndex.from_tuples(data.values, names=data.names)
+            index = pandas.MultiIndex.from_tuples(encodable(data.values), names=data.names)
         worse = [finding.position for finding in data.findings]
         is_worse = np.isin(np.arange(len(data.labels)), worse)
         return pandas.DataFrame({**self._columns(), "is_worse": is_worse}, index)

@@ -225,3 +225,22 @@ def test_selecting():
     assert every[3].index.tolist() == [3]
     assert every[[1, 5]].truth.tolist() == [1, 2]
     assert every[every.wrong][1:3].rows.tolist() == [2, 4]
+
+
+def test_a_slice_needs_the_inputs_of_the_whole_data_set():
+    halves = {"half": np.arange(COUNT) // 6}
+    cm = ConfusionMatrix.from_predictions(TRUTH, PREDICTED, slices=halves, keep_predictions=True)
+    with pytest.raises(CmdlError, match="part of a larger data set"):
+        cm.by("half")[1].mistakes(inputs=TEXTS[6:])
+
+
+def test_frames_of_file_names_that_are_not_utf_8():
+    odd, escaped = "caf\udce9", "caf\\udce9"
+    names = [odd, "tea"]
+    slices = {"folder": names, "drink": names}
+    cm = ConfusionMatrix(names, keep_predictions=True)
+    cm.update(names, names[::-1], ids=names, slices=slices)
+    assert cm.mistakes().to_frame().id.tolist() == [escaped, "tea"]
+    for shown in cm, cm.report(), cm.by("folder"):
+        assert shown.to_frame().index[0] == escaped
+    assert cm.by("folder", "drink").to_frame().index[0] == (escaped, escaped)

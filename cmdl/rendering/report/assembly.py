@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import several
 from cmdl.rendering.document import Block, Bullets, Document, Printable, json_ready, no_formula
+from cmdl.rendering.names import encodable
 from cmdl.rendering.report import tables, tasks
 from cmdl.rendering.report.values import PlainValues, ValuesWithIntervals
 from cmdl.statistics import registry
@@ -194,7 +195,7 @@ class Report(Printable):
             filler = support if title == "support" else math.nan
             column[count:] = [row.get(title, filler) for row in rows]
         names = [*self._spec.classes[:count], *(f"{average} avg" for average in averages)]
-        return pandas.DataFrame(columns, pandas.Index(names, name="class"))
+        return pandas.DataFrame(columns, pandas.Index(encodable(names), name="class"))
 
     def to_csv(self) -> str:
         """Every rate, with a row for each class and each average."""
