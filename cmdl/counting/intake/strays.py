@@ -52,7 +52,7 @@ def check_all_are_scores(
         return
     is_stray = _stray_columns(rows, _name_true_classes(names, in_truth))
     if is_stray.any():
-        strays = [names[position] for position in np.flatnonzero(is_stray)]
+        strays = [names[position] for position in np.flatnonzero(is_stray).tolist()]
         raise CmdlError(
             f"No true label is {listing(strays)}, and its column is unlike the other scores. {fix}"
         )

@@ -26,7 +26,7 @@ def count_sheet(sheet: Sheet, request: Request) -> Matrix:
     options = request.options.copy()
     counts = tallied.find_counts(sheet, request)
     if counts is not None:
-        options.update(keep_predictions=False, per_input=False)
+        options |= {"keep_predictions": False, "per_input": False}
     if options.setdefault("keep_predictions", True):
         limits.check_kept(len(sheet))
     request = request._replace(options=options)

@@ -15,6 +15,9 @@ from cmdl.matrices.matrix import ConfusionMatrix
 from cmdl.tables.arrays import Values
 from cmdl.tables.samples import UNANSWERED
 
+_GAPS = ("nan", "NaN", "<NA>")
+_GAPS_AMONG_NUMBERS = ("nan", "<na>", "na", "n/a", "none", "null", "\\n")
+
 
 def check_ends(sheet: Sheet, column: Labels, ignored: Collection[Name]) -> None:
     """A lone word among numbers, or a lone fraction, in the first or last row is no class."""
@@ -34,6 +37,42 @@ def check_ends(sheet: Sheet, column: Labels, ignored: Collection[Name]) -> None:
                 f"{name!r} stands alone among labels of another kind, like units or a total. "
                 "Remove the row, or list the classes with classes=.",
             )
+
+
+def check_no_missing_truth(sheet: Sheet, truth: Labels, in_truth: Sequence[Name]) -> None:
+    for name in _printed_gaps(in_truth, in_truth):
+        raise sheet.error(
+            truth.first_row(name),
+            f"the true label {name!r} looks like a missing value. Fill it in, leave such rows out "
+            "with ignore_index=, or if it is a class, list the classes with classes=.",
+        )
+
+
+def with_gaps_missing(answers: Labels, classes: Sequence[Name]) -> Labels:
+    """A prediction that is a printed gap, and no class, is unanswered."""
+    gaps = set(_printed_gaps(answers.names, classes)) - set(classes)
+    return answers._replace(names=[None if name in gaps else name for name in answers.names])
+
+
+def _printed_gaps(names: Sequence[Name | None], classes: Sequence[Name]) -> list[Name]:
+    """How programs print a missing value. Among words, most of those may be words themselves."""
+    others = [name for name in classes if str(name).casefold() not in _GAPS_AMONG_NUMBERS]
+    are_numbers = len(others) > 1 and not any(isinstance(name, str) for name in others)
+    texts = [name for name in names if isinstance(name, str)]
+    if are_numbers:
+        return [text for text in texts if text.casefold() in _GAPS_AMONG_NUMBERS]
+    return [text for text in texts if text in _GAPS]
+
+
+def check_not_lists(in_truth: Sequence[Name]) -> None:
+    """Printed lists of several lengths, unlike bins such as [0, 10], are each sample's labels."""
+    texts = list(map(str, in_truth))
+    are_lists = all(text.startswith("[") and text.endswith("]") for text in texts)
+    if are_lists and len({text.count(",") for text in texts}) > 1:
+        raise CmdlError(
+            f"The true labels are lists, such as {texts[0][:40]}. Pass multilabel=True, or if "
+            "each list is one class, name them with classes=."
+        )
 
 
 def check_not_counts(truth: Labels, scores: Values) -> None:

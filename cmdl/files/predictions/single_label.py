@@ -22,6 +22,8 @@ def read(sheet: Sheet, request: Request) -> Reading:
     ignored = _ignored_labels(found, request.options)
     in_truth = [name for name in found if name not in ignored]
     if request.classes is None and not sheet.is_typed:
+        doubts.check_no_missing_truth(sheet, truth, in_truth)
+        doubts.check_not_lists(in_truth)
         doubts.check_ends(sheet, truth, ignored)
         doubts.check_case(sheet, truth)
 
@@ -30,6 +32,9 @@ def read(sheet: Sheet, request: Request) -> Reading:
         return _with_scores(sheet, request, truth, in_truth, places)
     assert sheet.roles.pred is not None
     answers = columns.labels(sheet, sheet.roles.pred)
+    if not sheet.is_typed:
+        known = found if request.classes is None else class_names(request.classes)
+        answers = doubts.with_gaps_missing(answers, list(map(cells.label, known)))
     classes = _classes_of_labels(sheet, request, truth, in_truth, answers)
     speller, classes, options = _spelling(sheet, request, truth, classes)
     options.pop("from_logits", None)

@@ -44,9 +44,9 @@ def test_every_spelling_gives_the_clean_result(text):
 
 
 def test_missing_value_words_are_classes():
-    cm = read("y_true,y_pred\nNA,NA\nNone,NA\nnull, None\nnan,nan\n1,1.0\n")
-    assert cm.classes == ["1", "NA", "None", "nan", "null"]
-    assert cm.accuracy == 0.6
+    cm = read("y_true,y_pred\nNA,NA\nNone,NA\nnull, None\n1,1.0\n")
+    assert cm.classes == ["1", "NA", "None", "null"]
+    assert cm.accuracy == 0.5
 
 
 def test_codes_that_look_like_numbers_stay_apart():
@@ -234,3 +234,27 @@ def test_a_saved_matrix(text, classes):
 def test_a_matrix_comes_back_from_its_own_frame(classes, unanswered):
     cm = cmdl.ConfusionMatrix.from_counts([[5, 1], [2, 6]], classes, unanswered=unanswered)
     assert read(cm.to_frame().to_csv()) == cmdl.ConfusionMatrix.from_counts(cm.to_frame()) == cm
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "gap"),
+    [("0", "1", gap) for gap in ("nan", "NA", "None", "NULL", "\\N")] + [("a", "b", "NaN")],
+)
+def test_a_printed_gap_is_no_class(first, second, gap):
+    rows = f"label,pred\n{first},{first}\n{{}}\n{second},{second}\n"
+    with pytest.warns(cmdl.CmdlWarning, match="unanswered"):
+        cm = read(rows.format(f"{first},{gap}"))
+    assert (len(cm.classes), cm.unanswered.tolist()) == (2, [1, 0])
+
+    lacks_truth = rows.format(f"{gap},{first}")
+    with pytest.raises(cmdl.CmdlError, match=r"line 3.*missing value"):
+        read(lacks_truth)
+    assert read(lacks_truth, ignore_index=gap).total == 2
+    assert read(lacks_truth, classes=[first, second, gap]).total == 3
+
+
+def test_printed_lists_of_labels_need_multilabel():
+    text = "label,pred\n\"['a', 'b']\",['a']\n['b'],['b']\n"
+    with pytest.raises(cmdl.CmdlError, match="multilabel=True"):
+        read(text)
+    assert read(text, multilabel=True).exact_match == 0.5
