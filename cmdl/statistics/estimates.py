@@ -15,7 +15,7 @@ import numpy as np
 from cmdl.statistics.units import Units
 from cmdl.tables.arrays import Values, divide
 
-End = TypeVar("End", float, Values)
+End = TypeVar("End", bound=float | Values)
 
 _MOST_FREEDOM = 1000  # from here on, t is as good as normal
 _NO_VARIANCE = 1e-26  # what rounding leaves of zero
