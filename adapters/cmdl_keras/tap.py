@@ -53,6 +53,8 @@ class Tap(ABC):
         is_activated: For each output, whether Keras has noted that it is a sigmoid or a softmax.
     """
 
+    _END_OF_DATA: tuple[type[Exception], ...] = (StopIteration,)
+
     def __init__(self, model: keras.Model, phase: Phase) -> None:
         self._model = model
         self._phase = phase
@@ -84,7 +86,7 @@ class Tap(ABC):
         listeners = self._listeners.pop(id(sys._getframe(1)), [])
         try:
             outputs = self._execute(listeners, *arguments)
-        except StopIteration:
+        except self._END_OF_DATA:
             for listener in listeners:
                 listener.skip_execution()
             raise

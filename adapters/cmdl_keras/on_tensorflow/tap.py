@@ -7,7 +7,6 @@ return, and keeps only the last of several steps, so there the step calls back t
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 
 import keras
 import tensorflow as tf
@@ -18,6 +17,8 @@ from cmdl_keras.tap import MODEL_HAS_CHANGED, Listener, LossCall, Nest, Phase, S
 
 
 class TensorFlowTap(Tap):
+    _END_OF_DATA = (StopIteration, tf.errors.OutOfRangeError)
+
     def __init__(self, model: keras.Model, phase: Phase) -> None:
         super().__init__(model, phase)
         strategy = model.distribute_strategy
@@ -31,14 +32,12 @@ class TensorFlowTap(Tap):
         self._returns_calls = strategy.num_replicas_in_sync == model.steps_per_execution == 1
         self._may_fetch = _fetches_in_python(self._original)
 
-        self._returning_step = partial(self._watch, self._own_step)
         if self._returns_calls:
             self._function = self._build(self._returning_step)
             return
+        self._inner_step: StepFunction = self._returning_step
         if model.jit_compile and not model.run_eagerly:  # XLA compiles all but the calling back
-            self._returning_step = tf.function(
-                self._returning_step, jit_compile=True, autograph=False
-            )
+            self._inner_step = tf.function(self._returning_step, jit_compile=True, autograph=False)
         self._function = self._build(self._sending_step, _jit_compile=False)
 
     def _execute(self, listeners: Sequence[Listener], *arguments: Nest) -> Nest:
@@ -69,9 +68,16 @@ class TensorFlowTap(Tap):
             return [next(iterator)]
         return iterator
 
+    def _returning_step(self, data: Nest) -> tuple[Nest, LossCall | None]:
+        logs, call = self._watch(self._own_step, data)
+        if call is None:
+            return logs, None
+        # Keras may put the outputs into an Optional, which takes a list for one tensor.
+        return logs, LossCall(*map(keras.tree.lists_to_tuples, call))
+
     @tf.autograph.experimental.do_not_convert
     def _sending_step(self, data: Nest) -> Nest:
-        logs, call = self._returning_step(data)
+        logs, call = self._inner_step(data)
         if call is not None:
             self._send(call)
         return logs
