@@ -1,7 +1,7 @@
 """The core's way in: each batch is checked at once, so that an error changes no count."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from cmdl.counting import faults, intake
 from cmdl.counting.answers import prediction_codes, truth_codes
 from cmdl.counting.flat import NOTES
-from cmdl.counting.host import count_on_host
+from cmdl.counting.host import count_on_host, pieces
 from cmdl.counting.layout import Batch, Layout, count_inputs, read_layout
 from cmdl.counting.numpy_ops import NUMPY, largest, smallest
 from cmdl.counting.queue import BatchQueue
@@ -83,7 +83,7 @@ class CheckedTally:
         sizes = intake.sequence_lengths(y_true) if self.spec.tags else None
         if sizes is None:
             sizes = Inputs.plain(count, samples_each).sizes
-        return intake.describe_inputs(sizes, *description)
+        return intake.describe_inputs(sizes, *description, beside={"y_true": y_true})
 
     def _count(self, layout: Layout, batch: Batch, inputs: Inputs | None) -> None:
         self._tally.check_columns(inputs)
@@ -96,11 +96,11 @@ class CheckedTally:
             self._has_warned = True
             faults.warn_of_unanswered(self.spec)
 
-    def _check(self, pieces: Sequence[Located]) -> None:
+    def _check(self, located: Iterable[Located]) -> None:
         spec = self.spec.for_batches
         has_unanswered = False
         notes = set(self._notes)
-        for additions, _, rows, columns in pieces:
+        for additions, _, rows, columns in located:
             if rows.size and max(largest(rows), largest(columns)) >= spec.answers:
                 if faults.faulty(spec, rows, columns).any():
                     raise _FaultFound
@@ -162,10 +162,14 @@ def _pred_is_sound(spec: Spec, layout: Layout, pred: Values) -> bool:
 
 
 def _raise_first_fault(spec: Spec, layout: Layout, batch: Batch) -> NoReturn:
-    _, _, rows, columns = locate(NUMPY, spec, layout, batch)
-    first = faults.faulty(spec, rows, columns).argmax()
+    for piece in pieces(spec, layout, batch):
+        _, _, rows, columns = locate(NUMPY, spec, layout, piece)
+        is_faulty = faults.faulty(spec, rows, columns)
+        if is_faulty.any():
+            break
+    first = is_faulty.argmax()
     in_truth = bool(rows.flat[first] >= spec.answers)
-    codes, values = (rows, batch.truth) if in_truth else (columns, batch.pred)
+    codes, values = (rows, piece.truth) if in_truth else (columns, piece.pred)
     has_one_value_each = values.size == codes.size and spec.class_axis is None
     value = values.flat[first] if has_one_value_each else None
     raise faults.error(codes.flat[first] - spec.answers, in_truth, spec.answers, value) from None

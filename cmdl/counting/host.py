@@ -1,7 +1,7 @@
 """Counting a batch of NumPy arrays, in pieces whose working arrays stay in the cache."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -18,8 +18,9 @@ from cmdl.tables.spec import Spec
 
 _PIECE_SAMPLES = 2**16
 _PIECE_SCORES = 2**20
+_MOST_PIECES_AT_ONCE = 128
 
-Observer = Callable[[Sequence[Located]], None]
+Observer = Callable[[Iterable[Located]], None]
 
 
 def count_on_host(
@@ -46,24 +47,46 @@ def count_on_host(
     if may_take_pairs and tally.add_pairs(layout, batch, inputs):
         return
     spec = tally.spec
-    next_sample = tally.next_sample
-    located = []
-    for piece in pieces(spec, layout, batch):
-        located.append(locate(NUMPY, spec, layout, piece, next_sample))
-        next_sample += len(located[-1].rows)
-    if check is not None:
-        check(located)
-    if observe is not None:
-        observe(located)
-
-    tally.next_sample = next_sample
-    if inputs is None:
-        for each in located:
-            tally.add(each.additions)
+    parts = pieces(spec, layout, batch)
+    if len(parts) <= _MOST_PIECES_AT_ONCE or observe is not None or spec.tags:
+        located = _locate_each(tally, layout, parts)
+        for observer in check, observe:
+            if observer is not None:
+                observer(located)
+        _add(tally, layout, batch, located, inputs)
         return
-    additions = [_shortened(spec, layout, batch, each) for each in located]
-    kept = [each.kept for each in located if each.kept is not None]
-    tally.add_inputs(_join_additions(additions), _join_columns(kept), inputs)
+
+    # Holding every piece's positions would take many times the batch's memory.
+    if check is not None:
+        check(locate(NUMPY, spec, layout, part) for part in parts)
+    done = 0
+    for part in parts:
+        rows = slice(done, done + len(part.pred))
+        own_inputs = None if inputs is None else inputs.take(rows)
+        _add(tally, layout, part, _locate_each(tally, layout, [part]), own_inputs)
+        done = rows.stop
+
+
+def _locate_each(tally: Tally, layout: Layout, parts: Sequence[Batch]) -> list[Located]:
+    located = []
+    first = tally.next_sample
+    for part in parts:
+        located.append(locate(NUMPY, tally.spec, layout, part, first))
+        first += len(located[-1].rows)
+    return located
+
+
+def _add(
+    tally: Tally, layout: Layout, batch: Batch, located: Sequence[Located], inputs: Inputs | None
+) -> None:
+    for each in located:
+        tally.next_sample += len(each.rows)
+        if inputs is None:
+            tally.add(each.additions)
+    if inputs is not None:
+        additions = [_shortened(tally.spec, layout, batch, each) for each in located]
+        kept = [each.kept for each in located if each.kept is not None]
+        tally.add_inputs(_join_additions(additions), _join_columns(kept), inputs)
 
 
 def pieces(spec: Spec, layout: Layout, batch: Batch) -> list[Batch]:

@@ -168,6 +168,22 @@ def test_memory_follows_the_slices_and_not_the_samples():
     assert peak_over(60) < 1.5 * peak_over(12)
 
 
+@pytest.mark.parametrize("described", [{}, {"slices": {"site": np.arange(3000) % 2}}])
+def test_a_vast_batch_takes_little_memory_beside_itself(described):
+    tags = np.eye(3000, 8000, dtype=np.int8)
+    faulty = tags.copy()
+    faulty[-1, -1] = 2
+    cm = cmdl.MultilabelConfusionMatrix(8000)
+    tracemalloc.start()
+    with pytest.raises(cmdl.CmdlError, match="found 2"):
+        cm.update(faulty, tags, **described)
+    cm.update(tags, tags, **described)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (cm.total, cm.tp.sum()) == (3000, 3000)
+    assert peak < 8 * tags.size
+
+
 def test_too_many_slices_are_refused_and_lose_nothing():
     labels = np.zeros(150_000, int)
     slices = {"site": labels, "row": np.arange(150_000)}
