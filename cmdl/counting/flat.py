@@ -33,8 +33,12 @@ def copies(spec: Spec) -> int:
     """How many copies of the matrix are counted into. A table of inputs makes them needless."""
     if spec.task.is_square or spec.follows_inputs:
         return 1
-    affordable = _MOST_LABELS_IN_ALL_COPIES // spec.size
-    return max(1, min(affordable, _MOST_COPIES))
+    return min(affordable_copies(spec), _MOST_COPIES)
+
+
+def affordable_copies(spec: Spec) -> int:
+    """Each sample fills a cell of every label, so many labels allow for few copies."""
+    return max(_MOST_LABELS_IN_ALL_COPIES // spec.decisions, 1)
 
 
 def padded_shapes(spec: Spec) -> Mapping[str, Shape]:

@@ -130,7 +130,8 @@ class Ledger:
         if inputs.ids is not None:
             return hash_into_buckets(inputs.ids), "id"
         if self._spec.decisions > 1 or (inputs.sizes > 1).any():
-            return (self._input_count + np.arange(len(inputs))) % BUCKETS, "input"
+            bucket_count = min(flat.affordable_copies(self._spec), BUCKETS)
+            return (self._input_count + np.arange(len(inputs))) % bucket_count, "input"
         return np.zeros(len(inputs), np.int64), None
 
     def _by_owner(
