@@ -38,22 +38,19 @@ class Collator:
         self.is_default = collate is default_collate
 
     def keeps_order(self) -> bool:
-        """Whether row i of a batch is its i-th sample. If so, reversing them reverses the rows."""
+        """Whether row i is sample i. If so, the rows follow when samples are reversed or added."""
         if self.is_default:
             return True
         if isinstance(self._dataset, IterableDataset) or not hasattr(self._dataset, "__len__"):
             return False
         spread = np.unique(np.linspace(0, len(self._dataset) - 1, _TRIAL_SAMPLES).astype(int))
-        order = range(len(spread))
-        forwards, backwards = self._collated(spread, order, order[::-1])
-        pairs = [
-            (column, backwards[path])
-            for path, column in forwards.items()
-            if is_rearranged(column, backwards.get(path, ()))
-        ]
-        # A column that stays as it is may only number the rows. If all stay, they were sorted.
-        moved = [(first, second) for first, second in pairs if first != second] or pairs
-        return bool(moved) and all(first == second[::-1] for first, second in moved)
+        order = list(range(len(spread)))
+        plain, backwards, longer = self._collated(spread, order, order[::-1], [*order, 0])
+        # This leaves out what is random, and what only numbers the rows.
+        paths = [path for path in plain if _only_repeats(plain[path], longer.get(path, ()))]
+        follows_reversal = all(backwards.get(path) == plain[path][::-1] for path in paths)
+        follows_addition = all(longer[path] == plain[path] + plain[path][:1] for path in paths)
+        return bool(paths) and follows_reversal and follows_addition
 
     def columns(self, indices: Sequence[int] | Indices) -> Columns:
         """Of the batch that these samples would make."""

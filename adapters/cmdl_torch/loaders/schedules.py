@@ -52,10 +52,15 @@ class Schedule:
 
     def indices(self, batch_index: int) -> Sequence[int] | Indices | None:
         """The data-set indices of a batch, as they are loaded, or None if they are not known."""
-        if self.is_shuffled or self._batch_sampler is None:
+        if type(self._batch_sampler) is not BatchSampler or not self._is_in_order:
+            return None
+        order = self._sampler
+        if type(order) is SequentialSampler:
+            order = range(len(order))
+        if not isinstance(order, range | list | tuple):
             return None
         start = batch_index * self._batch_sampler.batch_size
-        return range(len(self._sampler))[start : start + self._batch_sampler.batch_size]
+        return order[start : start + self._batch_sampler.batch_size]
 
     @property
     def has_duplicates(self) -> bool:

@@ -11,7 +11,7 @@ from torch.utils.data import DistributedSampler
 from cmdl.tables.arrays import Indices, Mask
 from cmdl_torch.loaders.accelerate import AccelerateSchedule, is_split_by_accelerate
 from cmdl_torch.loaders.collating import Collator, MarkedBatch
-from cmdl_torch.loaders.columns import column_of, columns_of
+from cmdl_torch.loaders.columns import column_of, columns_of, is_rearranged
 from cmdl_torch.loaders.schedules import (
     DistributedSchedule,
     Schedule,
@@ -22,6 +22,7 @@ from cmdl_torch.loaders.step import Doubt, Rows, Step
 from cmdl_torch.loaders.tracing import is_part_of, is_reordered, trace_duplicates
 
 UNKNOWN_BATCH = -1  # a batch index that says nothing
+_MOST_RELOADS = 3
 
 
 class Share:
@@ -42,6 +43,7 @@ class Share:
         self._skipped = 0
         self._first_rows: tuple[int, int | None] | None = None
         self._has_checked_order = False
+        self._reloads = 0
 
     def resume_at(self, batch_index: int) -> None:
         """Lightning goes on counting batches from here, but a plain loader starts again."""
@@ -157,7 +159,8 @@ class Share:
     def _with_places(self, rows: Rows, step: "_LoaderStep", truth: Tensor, ids: object) -> Rows:
         if self._loader is None or rows.may_be_gathered:
             return rows
-        if not self._keeps_order or self._is_reordered(step.batch, truth, ids):
+        self._keeps_order = self._keeps_order and not self._is_reordered(step, truth, ids)
+        if not self._keeps_order:
             return rows._replace(is_shuffled=True)
         if len(self._schedules) > 1 or step.index < 0 or not step.is_sure:
             return rows
@@ -167,14 +170,25 @@ class Share:
         places: Indices = np.asarray(indices, np.int64)
         return rows._replace(places=places)
 
-    def _is_reordered(self, batch: object, truth: Tensor, ids: object) -> bool:
+    def _is_reordered(self, step: "_LoaderStep", truth: Tensor, ids: object) -> bool:
         """On a device, only the first batch is looked at, as looking waits for the device."""
-        if truth.is_cpu or not self._has_checked_order:
-            self._has_checked_order = True
-            if any(is_reordered(batch, each) for each in (truth, ids) if isinstance(each, Tensor)):
-                self._keeps_order = False
-                return True
-        return False
+        if self._has_checked_order and not truth.is_cpu:
+            return False
+        self._has_checked_order = True
+        given = [each for each in (truth, ids) if isinstance(each, Tensor)]
+        if step.batch is not None:
+            return any(is_reordered(step.batch, each) for each in given)
+
+        # The batch was not seen, so a few are loaded again. Equal labels would show nothing.
+        if self._reloads >= _MOST_RELOADS or not step.is_sure or step.index < 0:
+            return False
+        indices = self._schedule.indices(step.index)
+        if indices is None or all(bool((each == each[:1]).all()) for each in given):
+            return False
+        self._reloads += 1
+        loaded = list(self._collator.columns(indices).values())
+        unmatched = [column for column in map(column_of, given) if column not in loaded]
+        return any(is_rearranged(column, other) for column in unmatched for other in loaded)
 
     @cached_property
     def _routine_batches(self) -> float:

@@ -155,7 +155,9 @@ def test_finding_a_duplicate_leaves_random_state_alone():
         ({"collate_fn": numbering}, True),
         ({"shuffle": True}, False),
         ({"collate_fn": sorting}, False),
-        ({"sampler": range(20, -1, -1)}, False),
+        ({"collate_fn": lambda samples: padding(samples[::-1])}, False),
+        ({"collate_fn": lambda samples: padding(samples[1:] + samples[:1])}, False),
+        ({"sampler": range(20, -1, -1)}, True),
     ],
 )
 def test_an_order_is_claimed_only_where_it_is_the_data_sets(wrap, options, is_known):
@@ -166,7 +168,8 @@ def test_an_order_is_claimed_only_where_it_is_the_data_sets(wrap, options, is_kn
         for batch in wrap(metric, loader):
             metric.update(*batch[:2])
         assert_whole(metric.matrix(), data)
-        assert metric.matrix().result.inputs.is_shuffled != is_known
+        assert (metric.matrix().result.inputs.places is not None) == is_known
+        assert is_known or metric.matrix().result.inputs.is_shuffled
 
 
 def test_an_iterator_that_was_only_peeked_at_is_not_followed():
@@ -234,3 +237,12 @@ def test_a_duplicate_is_found_among_many_rearranged_rows(collate, noisy):
     for size in 7, 15, 23:
         data = Numbered(size, noisy)
         assert counted_ids(data, 2, loader_of(data, collate_fn=collate)) == list(range(size))
+
+
+@pytest.mark.parametrize("wrap", [ConfusionMatrixMetric.unpadded, lambda metric, loader: loader])
+def test_a_step_that_reorders_its_batch_gets_no_pictures(wrap):
+    metric = ConfusionMatrixMetric(3, keep_predictions=True)
+    for logits, truth, *_ in wrap(metric, DataLoader(Numbered(20), 4, collate_fn=padding)):
+        metric.update(logits.flip(0), truth.flip(0))
+    with pytest.raises(cmdl.CmdlError, match="ids"):
+        metric.matrix().mistakes(inputs=[f"text {index}" for index in range(20)]).plot()
