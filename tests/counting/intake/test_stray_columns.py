@@ -148,3 +148,10 @@ def test_the_records_of_a_pipeline():
         [["yes"], ["yes"], ["no"]], ranked, from_logits=False
     )
     assert tags.exact_match == 2 / 3
+
+
+@pytest.mark.parametrize("column", ["ids", "clusters", "slices"])
+def test_a_column_in_another_order_than_the_truth(column):
+    truth = pd.Series([0, 0, 1])
+    with pytest.raises(CmdlError, match=REORDERED):
+        count(truth, [0, 0, 1], **{column: pd.Series([1, 2, 3], name="site")[::-1]})
