@@ -77,8 +77,9 @@ class SliceScores:
 
 
 def score_slices(
-    result: Result, names: Sequence[str], scores: Sequence[str] | None = None
+    result: Result, names: Sequence[str], scores: Sequence[str] | None = None, slicings: int = 1
 ) -> SliceScores:
+    """`slicings` is how many ways to slice are shown together, which the findings allow for."""
     slicing = Slicing(result, names)
     sampling = Sampling(result)
     if scores is None:
@@ -101,7 +102,7 @@ def score_slices(
         intervals=_intervals(cells, found, estimates),
         why_no_interval=reason,
         gaps=sorted(filter(None, gaps), key=lambda gap: -gap.size),
-        findings=[] if reason else worse_slices(cells),
+        findings=[] if reason else worse_slices(cells, slicings),
     )
 
 

@@ -51,11 +51,12 @@ class _Question(NamedTuple):
     share_of_alpha: float = 1
 
 
-def worse_slices(parts: SliceUnits) -> list[WorseSlice]:
-    """The surest first."""
+def worse_slices(parts: SliceUnits, slicings: int = 1) -> list[WorseSlice]:
+    """The surest first. The risk is shared among as many `slicings` as are shown together."""
     if len(parts.slicing) < 2:
         return []
     questions = _questions(parts.slicing.result.spec)
+    questions = [each._replace(share_of_alpha=each.share_of_alpha / slicings) for each in questions]
     found = [finding for question in questions for finding in _ask(parts, question)]
     return sorted(found, key=lambda finding: finding.p_value)
 

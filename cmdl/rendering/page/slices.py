@@ -17,7 +17,7 @@ def slice_sections(result: Result, score: str) -> tuple[list[Section], list[str]
     sections = []
     findings: list[str] = []
     for column in result.slice_names:
-        data = score_slices(result, [column])
+        data = score_slices(result, [column], slicings=len(result.slice_names))
         report = SlicesReport(data, digits=_DIGITS, limit=0)
         conclusions = [block for block in report.document().blocks if isinstance(block, Bullets)]
         drawn = score if score in data.estimates else next(iter(data.estimates))

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 import cmdl
 from cmdl.rendering.page import budget, ordering
+from cmdl.rendering.page.slices import slice_sections
 from tests.helpers import oracle
 from tests.rendering.page.reading import LOGITS, TEXTS, TRUTH, matrix_of, run_of, views_of
 
@@ -188,3 +189,18 @@ def test_images_of_another_epoch_are_checked_by_their_truth(order, is_shown):
     (view,) = views_of(run.page(inputs=TEXTS[:30]))
     earlier = shown_beside(view, view["sides"][0]["frames"][1])
     assert earlier == {row: TEXTS[row] if is_shown else None for row in range(30)}
+
+
+def test_slice_findings_allow_for_the_number_of_columns():
+    rows = np.arange(1200)
+    truth, is_south = rows % 3, rows < 600
+    is_wrong = (rows < 84) | (rows >= 1143)
+    predicted = np.where(is_wrong, (truth + 1) % 3, truth)
+
+    def has_finding(**other_columns):
+        slices = {"site": np.where(is_south, "south", "north"), **other_columns}
+        cm = cmdl.ConfusionMatrix.from_predictions(truth, predicted, slices=slices)
+        return bool(slice_sections(cm.result, "accuracy")[1])
+
+    assert has_finding()
+    assert not has_finding(**{f"remainder_{step}": rows % step for step in (2, 4, 5, 7)})

@@ -54,9 +54,11 @@ function operatingTable(sides) {
     row("true negatives", "tn", amount),
   ];
   if (points.some((point) => point.unanswered)) rows.push(row("unanswered", "unanswered", amount));
-  for (const name of ["precision", "recall", "specificity", "f1", "accuracy"]) {
+  for (const name of ["precision", "recall", "specificity", "f1"]) {
     rows.push(row(rateTitle(name), name, rate));
   }
+  // With several questions, this is not the accuracy of the whole matrix.
+  rows.push(row(isBinary() ? "accuracy" : "yes-or-no accuracy", "accuracy", rate));
   if (sides.some((side) => side.costs)) rows.push(row("cost per sample", "cost", spellCost));
 
   const title = isBinary() ? `Positive class: ${view.classes[view.positive]}` : "At this threshold";
