@@ -54,7 +54,8 @@ def test_several_seeds_on_a_folder_of_idx_files(idx_folder):
     output = python(
         ROOT / "examples/compare_frameworks.py", "--data", idx_folder, "--epochs", 1, "--seeds", 2
     )
-    assert "between seeds, 2 against 2" in output
+    assert "the spread between seeds" in output
+    assert output.count("mean of 2 seeds") == 2
     assert cmdl.Run.load("runs/keras-seeds/1")["val"][0].total == 40
 
 

@@ -157,6 +157,6 @@ def _fetched(positions: Array, amounts: Array | None) -> tuple[Values, Values | 
 
 def _widened(part: Values | None) -> Values | None:
     """NumPy is slow with float16, and lacks bfloat16."""
-    if part is not None and part.dtype.name in ("float16", "bfloat16"):
+    if part is not None and part.itemsize == 2 and part.dtype.kind not in "iu":
         return part.astype(np.float32)
     return part
