@@ -67,7 +67,7 @@ def _check_has_classes(owner: NamedResult, other: NamedResult) -> None:
     if is_missing.any():
         missing = [spec.classes[position] for position in np.flatnonzero(is_missing)]
         raise CmdlError(
-            f"The classes differ: {owner[0]} has {listing(missing)}, but {other[0]} has "
+            f"The classes differ: only {owner[0]} has {listing(missing)}. Those of {other[0]} are "
             f"{listing(other_spec.classes)}. Classes are matched by name, so give both the same."
         )
 
