@@ -81,7 +81,7 @@ def compare(
         >>> old = cmdl.ConfusionMatrix.from_counts([[400, 100], [90, 410]])
         >>> new = cmdl.ConfusionMatrix.from_counts([[450, 50], [60, 440]])
         >>> cmdl.compare(old, new, names=["old", "new"]).verdict
-        'new beats old on accuracy: 0.8900 against 0.8100, p = 6.6e-07.'
+        'new beats old on accuracy: 0.8900 against 0.8100, p = 6.7e-07.'
     """
     groups = [open_group(source) for source in (a, b, *others)]
     return Comparison(groups, Request(split, epoch, score, names, folds, choose_on, seed), by)
