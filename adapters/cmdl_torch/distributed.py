@@ -11,7 +11,7 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from cmdl.counting.subsets import take_inputs
+from cmdl.counting.subsets import in_data_order
 from cmdl.tables.arrays import Values
 from cmdl.tables.merging import merge
 from cmdl.tables.result import Result
@@ -58,7 +58,7 @@ def sum_over_ranks(
 def read_alone(tally: TorchTally) -> Result:
     """This rank's counts, as `sum_over_ranks` gives them where there is no other rank."""
     tally.origin.check_alone()
-    return _in_data_order(tally.read())
+    return in_data_order(tally.read())
 
 
 def gather(
@@ -98,7 +98,7 @@ def _sum(tally: TorchTally, group: dist.ProcessGroup | None) -> Result:
     if len(chosen) > 1 and total.inputs is not None:
         total = replace(total, inputs=replace(total.inputs, is_shuffled=True))
     earlier = [each for each in starts if each is not None]
-    return _in_data_order(merge([*earlier, total]))
+    return in_data_order(merge([*earlier, total]))
 
 
 def _are_curves_full(spec: Spec, offers: Sequence[_Offer]) -> bool:
@@ -117,17 +117,6 @@ def _reduce(table: Table, offers: Sequence[_Offer], group: dist.ProcessGroup | N
     sums, sums_of_squares = _all_reduce(both.dense(), group)
     total = Table.from_dense(sums)
     return replace(total, squares=sums_of_squares[total.coordinates])
-
-
-def _in_data_order(result: Result) -> Result:
-    inputs = result.inputs
-    if inputs is None or inputs.places is None or (np.diff(inputs.places) > 0).all():
-        return result
-    order = np.argsort(inputs.places)
-    if (np.diff(inputs.places[order]) > 0).all():
-        return take_inputs(result, order)
-    # Places repeat after several passes, which need not have been over one data set.
-    return replace(result, inputs=replace(inputs, places=None))
 
 
 def _digest(result: Result | None) -> bytes | None:

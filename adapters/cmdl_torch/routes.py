@@ -23,9 +23,9 @@ PairCopier: TypeAlias = Callable[[Tensor, Tensor], tuple[Array, Array, None, Non
 WIDENED = (torch.float16, torch.bfloat16)  # NumPy is slow with one and lacks the other
 
 # In values. A larger batch takes longer to copy than to count.
-_LARGEST_QUEUED_ON_HOST = 2**15
+_LARGEST_QUEUED_ON_HOST = 2**14
 _LARGEST_QUEUED_ON_DEVICE = 2**18
-_HOST_CAPACITY = 2**18
+_HOST_CAPACITY = 2**16  # with more, the allocator gives the memory back, and must fault it in again
 _DEVICE_CAPACITY = 2**22
 
 form_of = attrgetter("shape", "dtype", "device", "requires_grad", "layout", "__class__")

@@ -20,6 +20,8 @@ Item = TypeVar("Item")
 
 def plain_name(value: object) -> Name:
     """A label as a built-in value that JSON can hold. 1.0 and 1 are the same label."""
+    if type(value) is int or type(value) is str:
+        return value
     if isinstance(value, Enum):
         value = _enum_label(value)
     if isinstance(value, np.generic):
@@ -66,8 +68,8 @@ def _listed_names(classes: Iterable[object]) -> tuple[Name, ...]:
     _check_count(len(given))
 
     names = tuple(map(plain_name, given))
-    spellings = Counter(map(str, names))
-    if len(spellings) < len(names):
+    if len(set(map(str, names))) < len(names):
+        spellings = Counter(map(str, names))
         repeated = [name for name, times in spellings.items() if times > 1]
         raise CmdlError(
             f"classes repeats {listing(repeated)}. Classes are matched by name, so give each "

@@ -13,7 +13,7 @@ from cmdl.counting import fast
 from cmdl.tables.arrays import Indices, Values, joined
 
 _FEW_VALUES = 4096  # below this, the fixed cost of more calls outweighs what they save
-_WIDE_ROW = 32
+_WIDE_ROW = 64
 _WIDEST_LOOP_ROW = 200
 _CACHE_VALUES = 2**17
 
@@ -24,7 +24,7 @@ def first_highest(scores: Values, axis: int) -> Indices:
         loops = fast.loops_for(scores.size)
         if loops is not None:
             return loops.first_highest(scores.reshape(-1, classes).view(np.int32))
-    rows_are_strided = scores.strides[axis] > 2 * scores.itemsize
+    rows_are_strided = scores.strides[axis] > scores.itemsize
     if scores.size > _FEW_VALUES and (classes < _WIDE_ROW or rows_are_strided):
         return joined([_by_planes(block) for block in _planes(scores, axis)])
     if scores.ndim != 2 or axis != 1:

@@ -48,7 +48,8 @@ def count_on_host(
         return
     spec = tally.spec
     parts = pieces(spec, layout, batch)
-    if len(parts) <= _MOST_PIECES_AT_ONCE or observe is not None or spec.tags:
+    most_at_once = 1 if check is None and inputs is None else _MOST_PIECES_AT_ONCE
+    if len(parts) <= most_at_once or observe is not None or spec.tags:
         located = _locate_each(tally, layout, parts)
         for observer in check, observe:
             if observer is not None:

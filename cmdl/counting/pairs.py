@@ -10,6 +10,7 @@ import numpy as np
 
 from cmdl.counting import fast, flat
 from cmdl.counting.layout import Batch, Layout
+from cmdl.counting.pair_adding import add_pairs
 from cmdl.tables.arrays import Indices, Values
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.spec import Spec
@@ -18,9 +19,7 @@ from cmdl.tables.table import Table
 PairAdder: TypeAlias = Callable[[Indices, Values, Values, int, int], int]
 
 FEWEST_LABELS = 2**11
-_FEWEST_FOR_RUNS = 2**15
-_SAMPLED_LABELS = 2**11
-_SHORTEST_MEAN_RUN = 8
+_FEWEST_IN_NUMPY = 2**14
 _MOST_WAITING_CELLS = 2**20
 
 
@@ -62,7 +61,7 @@ class PairCounter:
         preds = batch.pred.reshape(count, -1)
         if inputs is not None and truths.shape[1] < max(FEWEST_LABELS, self._shape[0] ** 2):
             return False
-        adder = _adder_for(truths.reshape(-1), preds.reshape(-1), self._shape[0] ** 2)
+        adder = _adder_for(truths.size, self._shape[0] ** 2)
         if adder is None:
             return False
 
@@ -104,38 +103,8 @@ def _is_plain_labels(layout: Layout, batch: Batch) -> bool:
     return all(side.dtype.kind in "iub" and side.dtype.isnative for side in batch[:2])
 
 
-def _adder_for(truth: Values, pred: Values, table_size: int) -> PairAdder | None:
-    loops = fast.loops_for(truth.size)
+def _adder_for(label_count: int, table_size: int) -> PairAdder | None:
+    loops = fast.loops_for(label_count)
     if loops is not None:
         return loops.add_pairs
-    if truth.size < max(_FEWEST_FOR_RUNS, table_size):
-        return None
-    middle = slice(len(truth) // 2, len(truth) // 2 + _SAMPLED_LABELS)
-    runs = len(_run_starts(truth[middle], pred[middle]))
-    return add_pairs if runs * _SHORTEST_MEAN_RUN <= _SAMPLED_LABELS else None
-
-
-def add_pairs(table: Indices, truth: Values, pred: Values, extra: int, step: int) -> int:
-    """Add `step` to the cell of each pair, a run of equal pairs at a time.
-
-    Labels that have no row or column of their own go to the last. Returns a count that is zero
-    only if the true label of all such pairs is `extra`, which is itself no class.
-    """
-    starts = _run_starts(truth, pred)
-    lengths = np.diff(starts, append=len(truth))
-    true_labels = truth[starts].astype(np.int64)
-    classes = len(table) - 1
-    rows, columns = (
-        np.minimum(labels.view(np.uint64), classes).view(np.int64)  # a negative one turns huge
-        for labels in (true_labels, pred[starts].astype(np.int64))
-    )
-    np.add.at(table.reshape(-1), rows * (classes + 1) + columns, lengths * step)
-    is_stray = np.where(rows == classes, true_labels != extra, columns == classes)
-    return int(np.count_nonzero(is_stray))
-
-
-def _run_starts(truth: Values, pred: Values) -> Indices:
-    changes = np.ones(len(truth), bool)
-    np.not_equal(truth[1:], truth[:-1], out=changes[1:])
-    changes[1:] |= pred[1:] != pred[:-1]
-    return changes.nonzero()[0]
+    return add_pairs if label_count >= max(_FEWEST_IN_NUMPY, table_size // 16) else None

@@ -74,12 +74,13 @@ def take_inputs(result: Result, rows: Indices) -> Result:
 
 
 def in_data_order(result: Result) -> Result:
-    """Sort the inputs by their checked places in the data set, and drop those that repeat one."""
+    """Sort the inputs by their checked places in the data set."""
     inputs = result.inputs
     if inputs is None or inputs.places is None or (np.diff(inputs.places) > 0).all():
         return result
-    _, first_at_each_place = np.unique(inputs.places, return_index=True)
-    return take_inputs(result, first_at_each_place)
+    if _are_parts_of_one_data_set(inputs):
+        return take_inputs(result, np.argsort(inputs.places))
+    return replace(result, inputs=replace(inputs, places=None))
 
 
 def attach(

@@ -41,7 +41,7 @@ class Spec:
 
     def __eq__(self, other: object) -> bool:
         """By value, so that compiled functions are reused for equal options."""
-        return isinstance(other, Spec) and (self is other or self._identity == other._identity)
+        return self is other or (isinstance(other, Spec) and self._identity == other._identity)
 
     def __hash__(self) -> int:
         return hash(self._identity[1:])  # hashing a million classes would be slow

@@ -32,8 +32,7 @@ def masks(classes, shape, run_length, seed=0):
 
 
 def test_the_setting_decides_which_code_runs(setting):
-    truth, pred = masks(3, (40_000,), 50)
-    adder = pairs._adder_for(truth, pred, 16)
+    adder = pairs._adder_for(40_000, 16)
     assert (adder is pairs.add_pairs) == (setting == "0")
     assert (adder is fast._load().add_pairs) == (setting == "1")
 
@@ -100,7 +99,7 @@ def test_slices_of_images():
 
 
 @pytest.mark.filterwarnings("ignore:Some scores are NaN")
-@pytest.mark.parametrize("classes", [2, 7, 31, 32, 47, 100, 200, 201])
+@pytest.mark.parametrize("classes", [2, 7, 63, 64, 47, 100, 200, 201])
 @pytest.mark.parametrize("offset", [0, -50], ids=["logits", "all negative"])
 def test_ties_zeros_infinities_and_nans_among_scores(classes, offset):
     rng = np.random.default_rng(classes)
@@ -119,9 +118,8 @@ def test_ties_zeros_infinities_and_nans_among_scores(classes, offset):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_shared_cases_with_every_shortcut_taken(case, monkeypatch):
-    for name in "host.FEWEST_LABELS", "pairs._FEWEST_FOR_RUNS", "argmax._FEW_VALUES":
+    for name in "host.FEWEST_LABELS", "pairs._FEWEST_IN_NUMPY", "argmax._FEW_VALUES":
         monkeypatch.setattr(f"cmdl.counting.{name}", 1)
-    monkeypatch.setattr("cmdl.counting.pairs._SHORTEST_MEAN_RUN", 0)
 
     def count(classes, batches, options):
         multilabel = options.pop("multilabel", False)

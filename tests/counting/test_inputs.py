@@ -112,8 +112,8 @@ def test_kept_samples_give_back_every_table():
     assert_same_tables({name: table.part(0) for name, table in recounted.items()}, result.tables)
 
 
-def test_repeated_places_are_dropped_and_the_rest_sorted():
-    places = np.array([2, 0, 3, 1, 0])
+def test_inputs_are_sorted_by_their_places():
+    places = np.array([2, 0, 3, 1])
     truth, pred = places % 2, np.minimum(places, 1)
     result = cmdl.ConfusionMatrix.from_predictions(truth, pred, keep_predictions=True).result
     ordered = subsets.in_data_order(replace(result, inputs=replace(result.inputs, places=places)))

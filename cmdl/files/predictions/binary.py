@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pyarrow import Schema
     from pyarrow.parquet import ColumnChunkMetaData, FileMetaData
 
+_CLASS_LISTS = ("classes", "classes_", "class_names", "target_names")
 _NPZ_FIX = "Save it with numpy.savez, and text as str arrays."
 _PARQUET_FIX = "Check that it is a whole Parquet file."
 
@@ -39,7 +40,10 @@ def read_npz(stream: IO[bytes], wanted: Wanted) -> Sheet:
             raise CmdlError(f"The array {header[at]!r} of shape {array.shape} holds nothing.")
         return array
 
-    return Sheet(header, find_roles(header, wanted), load, lambda row: f"index {row}")
+    roles = find_roles(header, wanted)
+    lists = [at for at in roles.others if header[at].lower() in _CLASS_LISTS]
+    classes = load(lists[0]) if lists else None
+    return Sheet(header, roles, load, lambda row: f"index {row}", classes=classes)
 
 
 def read_parquet(stream: IO[bytes], wanted: Wanted) -> Sheet:

@@ -29,7 +29,8 @@ def count_sheet(sheet: Sheet, request: Request) -> Matrix:
         options |= {"keep_predictions": False, "per_input": False}
     if options.setdefault("keep_predictions", True):
         limits.check_kept(len(sheet))
-    request = request._replace(options=options)
+    classes = sheet.classes if request.classes is None else request.classes
+    request = request._replace(options=options, classes=classes)
     if request.multilabel or columns.is_nested(sheet, sheet.roles.truth):
         reading = nested.read(sheet, request)
     elif options.get("scheme"):

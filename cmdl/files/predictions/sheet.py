@@ -33,6 +33,7 @@ class Sheet:
         is_typed: Whether text is surely text. In a text file, "1" and "1.0" are one number.
         decimal_comma: Whether numbers are written as 0,5.
         categories: What the type of the truth says of the classes.
+        classes: The classes, if the file lists them.
     """
 
     header: list[str]
@@ -42,6 +43,7 @@ class Sheet:
     is_typed: bool = False
     decimal_comma: bool = False
     categories: Categories = field(default_factory=Categories)
+    classes: Values | None = None
     _loaded: dict[int, Values] = field(default_factory=dict)
 
     def __len__(self) -> int:

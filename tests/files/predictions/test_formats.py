@@ -230,3 +230,9 @@ def test_multilabel_scores_beside_labels():
     text = lines({"labels": [1, 0, 1], "pred": [1, 0, 0], "probs": [0.9, 0.1, 0.4]})
     assert read(text, "file.jsonl", multilabel=True).exact_match == 0
     assert read(text, "file.jsonl", multilabel=True, threshold=0.3).exact_match == 1
+
+
+def test_an_archive_may_list_its_classes():
+    np.savez("a.npz", y_true=[7, 3, 5], scores=np.eye(3), classes=[7, 3, 5])
+    cm = cmdl.read_predictions("a.npz")
+    assert (cm.classes, cm.accuracy) == ([7, 3, 5], 1)
