@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from functools import partial
 
 import numpy as np
 from seqeval.metrics import classification_report as seqeval_report
@@ -89,7 +90,7 @@ def roc_auc(samples):
 
 
 def entities(sentences, strict):
-    """Both sides get lists of tags, as seqeval takes nothing else."""
+    """seqeval takes only lists of tags. cmdl gets those, and then padded ids as adapters do."""
     rng = np.random.default_rng(0)
     tags = ["O", *(f"{prefix}-{kind}" for kind in ("PER", "ORG", "LOC") for prefix in "BI")]
     shares = [0.82, *[0.04, 0.02] * 3]
@@ -98,8 +99,9 @@ def entities(sentences, strict):
     truth, pred = ([each.tolist() for each in side] for side in (truth, pred))
     mode = {"mode": "strict", "scheme": IOB2} if strict else {}
 
-    def ours():
-        cm = cmdl.ConfusionMatrix.from_predictions(truth, pred, tags, scheme="IOB2", strict=strict)
+    def ours(truth, pred):
+        cm = cmdl.ConfusionMatrix(tags, scheme="IOB2", strict=strict, ignore_index=-100)
+        cm.update(truth, pred)
         str(cm.report())
         return cm.score("micro_f1")
 
@@ -107,9 +109,19 @@ def entities(sentences, strict):
         with warnings.catch_warnings(action="ignore"):
             return seqeval_report(truth, pred, output_dict=True, **mode)["micro avg"]["f1-score"]
 
-    assert np.isclose(ours(), theirs())
     name = "Strict entity report" if strict else "Entity report"
-    versus(f"{name}, {sum(map(len, truth)):,} tokens", ours, theirs, 20)
+    as_ids = [padded_ids(side, tags) for side in (truth, pred)]
+    for form, sides in ("tags", (truth, pred)), ("ids", as_ids):
+        assert np.isclose(ours(*sides), theirs())
+        title = f"{name}, {sum(map(len, truth)):,} tokens as {form}"
+        versus(title, partial(ours, *sides), theirs, 20)
+
+
+def padded_ids(sentences, tags):
+    ids = np.full((len(sentences), max(map(len, sentences))), -100)
+    for row_of_ids, sentence in zip(ids, sentences, strict=True):
+        row_of_ids[: len(sentence)] = [tags.index(tag) for tag in sentence]
+    return ids
 
 
 def imports():

@@ -1,6 +1,6 @@
 """One batch's own counts, which calling a torchmetrics metric returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -39,7 +39,7 @@ class BatchCounts:
         self._size = size
         self._table: Array = None
 
-    def add(self, pieces: Sequence[Located]) -> None:
+    def add(self, pieces: Iterable[Located]) -> None:
         for piece in pieces:
             positions, amounts = piece.additions["matrix"]
             if self._has_copies:

@@ -1,8 +1,10 @@
 """Which labels occur, and which class each of them is."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -77,11 +79,12 @@ def _factorized(flat: Values) -> tuple[list[object], Values]:
     if flat.dtype.kind == "M":  # nanoseconds would come out as bare integers
         flat = flat.astype("datetime64[us]")
     items = flat.tolist()  # hashing beats sorting text, and copes with mixed types
+    positions: defaultdict[object, int] = defaultdict(count().__next__)  # numbers each new label
     try:
-        positions = {item: at for at, item in enumerate(dict.fromkeys(items))}
+        codes = np.fromiter(map(positions.__getitem__, items), np.int64, len(items))
     except TypeError:
         raise CmdlError(_NOT_ONE_LABEL) from None
-    return list(positions), np.fromiter(map(positions.__getitem__, items), np.int64, len(items))
+    return list(positions), codes
 
 
 def label_name(label: object) -> Name | None:

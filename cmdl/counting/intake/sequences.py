@@ -1,7 +1,7 @@
 """Samples that are lists of their own: sentences of tags, and lists of labels."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ def as_rows(values: object) -> Sequence[Any] | None:
         values = values.to_list()  # type: ignore[attr-defined]
     if not isinstance(values, Sequence) or isinstance(values, str | bytes):
         return None
+    if _are_plain_lists(values):
+        return values
     if not is_collection(next((row for row in values if not is_missing(row)), None)):
         return None
     if not all(is_collection(row) or is_missing(row) for row in values):
@@ -30,8 +32,15 @@ def as_rows(values: object) -> Sequence[Any] | None:
     return values
 
 
+def _are_plain_lists(rows: Sequence[object]) -> bool:
+    """The usual case, in which no row needs a look of its own."""
+    return bool(len(rows)) and type(rows[0]) is list and set(map(type, rows)) == {list}
+
+
 def row_lengths(rows: Sequence[Any]) -> Values:
     """A missing row is empty."""
+    if _are_plain_lists(rows):
+        return np.fromiter(map(len, rows), np.int64, len(rows))
     return np.array([0 if is_missing(row) else len(row) for row in rows], np.int64)
 
 
@@ -48,7 +57,7 @@ def sequence_lengths(y_true: object) -> Values | None:
 
 def end_to_end(rows: Sequence[Any]) -> Values:
     """The entries of all the rows in one array."""
-    filled = [row for row in rows if not is_missing(row) and len(row)]
+    filled = list(compress(rows, row_lengths(rows).tolist()))
     if not filled or not hasattr(filled[0], "shape"):
         return to_numpy(list(chain.from_iterable(filled)))
     arrays = [to_numpy(row) for row in filled]

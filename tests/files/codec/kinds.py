@@ -74,7 +74,9 @@ def contents(value):
     if isinstance(value, np.ndarray):
         return value.dtype.kind, value.shape, repr(value.tolist())
     if dataclasses.is_dataclass(value):
-        return {each.name: contents(getattr(value, each.name)) for each in dataclasses.fields(value)}
+        return {
+            each.name: contents(getattr(value, each.name)) for each in dataclasses.fields(value)
+        }
     if isinstance(value, dict):
         return {name: contents(part) for name, part in value.items()}
     if isinstance(value, tuple):

@@ -129,7 +129,9 @@ def test_a_faulty_checkpoint_of_the_first_release_loads_and_raises_when_read():
         faults.checked(old_checkpoint("faulty", ConfusionMatrix(3)))
 
 
-@pytest.mark.parametrize("cm", [ConfusionMatrix(2), ConfusionMatrix(4), ConfusionMatrix(3, top_k=2)])
+@pytest.mark.parametrize(
+    "cm", [ConfusionMatrix(2), ConfusionMatrix(4), ConfusionMatrix(3, top_k=2)]
+)
 def test_a_checkpoint_of_the_first_release_is_not_misread(cm):
     with pytest.raises(CmdlError, match="other classes"):
         faults.checked(old_checkpoint("plain", cm))
@@ -137,7 +139,9 @@ def test_a_checkpoint_of_the_first_release_is_not_misread(cm):
 
 def rewritten(data, **changes):
     with np.load(io.BytesIO(data)) as stored:
-        arrays = {name: array for name, array in (dict(stored) | changes).items() if array is not None}
+        arrays = {
+            name: array for name, array in (dict(stored) | changes).items() if array is not None
+        }
     buffer = io.BytesIO()
     np.savez(buffer, **arrays)
     return buffer.getvalue()
