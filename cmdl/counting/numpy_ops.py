@@ -53,6 +53,11 @@ class NumpyOps(Ops):
             return x.reshape(-1, width)
         return super().rows(x, axis, width)
 
+    def sum_at(self, positions: Array, amounts: Array | None, size: int) -> Array:
+        table = np.zeros(size, np.int64 if amounts is None else amounts.dtype)
+        np.add.at(table, positions, 1 if amounts is None else amounts)  # quicker than bincount
+        return table
+
     def clip(self, x: Array, low: float, high: float) -> Array:
         return x.clip(low, high)
 
