@@ -52,6 +52,7 @@ class Counter:
 
     def reset(self) -> None:
         self._tally = Tally(self._spec)
+        self.rows_counted = 0  # it is up to date after `read`
         self._on_device: DeviceTables | None = None
         self._queue = BatchQueue(np.concatenate, 0)
         self._queued_columns: list[Mapping[Key, Tensor]] = []
@@ -172,6 +173,7 @@ class Counter:
         described: Described | None,
         own: BatchCounts | None,
     ) -> None:
+        self.rows_counted += len(batch.truth)
         if route.on_host:
             self._count_on_host(layout, batch, described, own)
             return

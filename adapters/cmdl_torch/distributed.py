@@ -74,9 +74,7 @@ def gather(
 def _sum(tally: TorchTally, group: dist.ProcessGroup | None) -> Result:
     own = tally.read_updates()
     curve_cells = own.tables["curves"].cell_count if own.spec.curves else 0
-    offer = _Offer(
-        tally.origin.claim(own), _digest(tally.start), curve_cells, own.matrix.is_weighted
-    )
+    offer = _Offer(tally.claim(own), _digest(tally.start), curve_cells, own.matrix.is_weighted)
     offers = _gather(offer, group)
     rank = dist.get_rank(group)
     chosen = ranks_to_sum([each.claim for each in offers])

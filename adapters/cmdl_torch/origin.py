@@ -28,6 +28,11 @@ _UNKNOWN_DUPLICATES = (
     "cmdl.torch.UnpaddedSampler, and train with DistributedSampler(drop_last=True). With "
     "Accelerate, that is even_batches=False, or dispatch_batches=True for a stream."
 )
+_COLLECTED_DUPLICATES = (
+    "Every rank has counted just as many rows as a DistributedSampler gives it, and that sampler "
+    "repeats samples to even out the ranks. Outside the loop, cmdl cannot tell which rows they "
+    "are. Call update() inside the loop over the loader, or load with cmdl.torch.UnpaddedSampler."
+)
 _UNKNOWN_SPLIT = (
     "Several ranks have exactly the same counts, and cmdl cannot tell whether they were given the "
     "same data. If each got the whole data set, pass sync_on_compute=False. If not, split the data "
@@ -49,6 +54,7 @@ class Claim(NamedTuple):
     counts: bytes
     has_telling_batch: bool  # whether another rank could hardly have it too by chance
     has_telling_counts: bool
+    is_padded_share: bool  # whether it has just as many rows as a sampler that pads gives a rank
 
 
 @dataclass
@@ -61,6 +67,7 @@ class Origin:
         is_random: Whether ranks with the same data would get it in different orders.
         doubt: Why the counts may hold duplicates.
         first_batch: Some values of the first truth and inputs, or else predictions.
+        padded_share_sizes: If no loader is known, the numbers of rows that would hold duplicates.
     """
 
     shard: int | None = None
@@ -68,6 +75,7 @@ class Origin:
     is_random: bool = False
     doubt: Doubt | None = None
     first_batch: list[Tensor] = field(default_factory=list)
+    padded_share_sizes: frozenset[int] = frozenset()
 
     def sample(self, truth: Tensor, pred: Tensor, loaded: object) -> None:
         inputs = tensors_of(loaded)[:_SAMPLED_INPUTS] if self.shard is None else []
@@ -79,7 +87,7 @@ class Origin:
         if self.doubt is Doubt.CERTAIN:
             raise CmdlError(_UNKNOWN_DUPLICATES)
 
-    def claim(self, own: Result) -> Claim:
+    def claim(self, own: Result, rows: int) -> Claim:
         sampled = [part.cpu().double().numpy() for part in self.first_batch]
         *true_axes, predicted = own.matrix.coordinates
         # The order in which a GPU adds weights up changes their last bits.
@@ -98,6 +106,7 @@ class Origin:
             counts=digest([*own.matrix.coordinates, counts]),
             has_telling_batch=any(map(_are_measurements, sampled)),
             has_telling_counts=bool(has_enough_mistakes),
+            is_padded_share=rows in self.padded_share_sizes,
         )
 
 
@@ -112,6 +121,8 @@ def ranks_to_sum(claims: Sequence[Claim]) -> list[int]:
     doubts = {claim.doubt for claim in claims}
     if Doubt.CERTAIN in doubts or (Doubt.UNLESS_GATHERED in doubts and len(alike) > 1):
         raise CmdlError(_UNKNOWN_DUPLICATES)
+    if all(claim.is_padded_share for claim in claims):
+        raise CmdlError(_COLLECTED_DUPLICATES)
     shuffled_alike = all(claim.is_random and claim.counts == claims[0].counts for claim in claims)
     if shuffled_alike and len(alike) > 1:
         raise CmdlError(_UNKNOWN_SPLIT)

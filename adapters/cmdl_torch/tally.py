@@ -15,8 +15,9 @@ from cmdl_torch.about import About
 from cmdl_torch.batch_counts import BatchCounts
 from cmdl_torch.counter import Counter
 from cmdl_torch.dtensors import to_local
+from cmdl_torch.loaders.samplers import padded_share_sizes
 from cmdl_torch.loaders.step import Doubt, Rows, Step
-from cmdl_torch.origin import Origin
+from cmdl_torch.origin import Claim, Origin
 
 
 def world_size(group: dist.ProcessGroup | None = None) -> int:
@@ -107,6 +108,8 @@ class TorchTally:
             origin.may_be_gathered = rows is not None and rows.may_be_gathered
             if world_size() > 1:
                 origin.sample(batch.truth, batch.pred, step and step.batch)
+            if world_size() > 1 and step is None and shard is None:
+                origin.padded_share_sizes = padded_share_sizes()
         if rows is not None and rows.doubt is not None and origin.doubt is not Doubt.CERTAIN:
             origin.doubt = rows.doubt
 
@@ -132,6 +135,10 @@ class TorchTally:
         """This rank's counts without those that it started from."""
         with self._lock:
             return self._counter.read()
+
+    def claim(self, own: Result) -> Claim:
+        """What to tell the other ranks of the counts that `read_updates` has just given."""
+        return self.origin.claim(own, self._counter.rows_counted)
 
     def read(self) -> Result:
         """This rank's counts, with their faults not yet raised."""

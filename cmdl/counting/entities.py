@@ -14,6 +14,7 @@ from cmdl.tables.arrays import Indices, Mask, Values
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.result import Result
 from cmdl.tables.samples import UNANSWERED, Samples
+from cmdl.tables.schemes import OUTSIDE
 from cmdl.tables.spec import Spec
 from cmdl.tables.table import Table, unravel
 from cmdl.tables.tasks import PREDICTED_ENTITY, TRUE_ENTITY
@@ -28,10 +29,18 @@ def from_tokens(spec: Spec, cells: Values, weights: Values | None, inputs: Input
     tag_count = len(spec.tags)
     true_tags, predicted_tags = unravel(cells, flat.padded_shapes(spec)["matrix"])
     counted = np.flatnonzero(true_tags < tag_count)
-    sequences = inputs.input_of_each_sample()[counted]
-    starts_sequence = np.diff(sequences, prepend=-1) != 0
-    predicted_tags = np.minimum(predicted_tags[counted], tag_count)
-    true = find_spans(spec, true_tags[counted], starts_sequence)
+
+    # Most tokens are outside on both sides. They part entities just as the end of a sequence does.
+    outside = spec.tags.index(OUTSIDE) if OUTSIDE in spec.tags else -1
+    is_tagged = (true_tags != outside) | (predicted_tags != outside)
+    among_counted = np.flatnonzero(is_tagged[counted])
+    tokens = counted[among_counted]
+    sequences = np.cumsum(inputs.sizes).searchsorted(tokens, "right")
+    follows_gap = np.diff(among_counted, prepend=-2) > 1
+    starts_sequence = follows_gap | (np.diff(sequences, prepend=-1) != 0)
+
+    predicted_tags = np.minimum(predicted_tags[tokens], tag_count)
+    true = find_spans(spec, true_tags[tokens], starts_sequence)
     predicted = find_spans(spec, predicted_tags, starts_sequence)
 
     found, finding = _same_tokens(true, predicted)
@@ -47,7 +56,7 @@ def from_tokens(spec: Spec, cells: Values, weights: Values | None, inputs: Input
     rows = np.concatenate([true.types, np.full(is_spurious.sum(), nothing)])
     columns = np.concatenate([answers, predicted.types[is_spurious]])
     owners = sequences[first_tokens]
-    amounts = None if weights is None else weights[counted[first_tokens]]
+    amounts = None if weights is None else weights[tokens[first_tokens]]
 
     is_near_miss = np.concatenate(
         [is_missed & _overlaps(true, predicted), _overlaps(predicted, true)[is_spurious]]

@@ -44,6 +44,18 @@ def every_case():
         case.check_result(metric.matrix)
 
 
+def tensors_collected_in_a_loop():
+    def count_afterwards(batches):
+        metric = ConfusionMatrixMetric(3)
+        for logits, truth, *_ in list(batches):
+            metric.update(logits, truth)
+        return metric.matrix()
+
+    with pytest.raises(cmdl.CmdlError, match="inside the loop"):
+        count_afterwards(loader())
+    assert count_afterwards(loader(sampler=UnpaddedSampler)).total == len(DATA)
+
+
 def unpadded_loops():
     for batch_size, shuffle in (8, False), (1, True), (50, True), (200, False):
         metric = ConfusionMatrixMetric(3, keep_predictions=True)
@@ -178,6 +190,7 @@ def large_tables_and_mixed_weights():
 
 
 every_case()
+tensors_collected_in_a_loop()
 unpadded_loops()
 plain_loops()
 ranks_with_the_same_data()

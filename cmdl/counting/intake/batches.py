@@ -24,8 +24,8 @@ def read_batch(spec: Spec, y_true: object, y_pred: object, sample_weight: object
         check_same_order({"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight})
     lengths = sequences.sequence_lengths(y_true) if spec.tags else None
     if lengths is not None:
-        y_true = sequences.flattened(y_true, lengths, "the truth")
-        y_pred = sequences.flattened(y_pred, lengths, "the predictions")
+        y_true = sequences.flattened(y_true, lengths, "the truth", spec.tags)
+        y_pred = sequences.flattened(y_pred, lengths, "the predictions", spec.tags)
         if sample_weight is not None:
             sample_weight = sequences.flattened_weights(sample_weight, lengths)
 

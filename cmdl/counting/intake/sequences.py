@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cmdl.common.errors import CmdlError
+from cmdl.common.names import Name
 from cmdl.counting.intake import frames
 from cmdl.counting.intake.containers import is_collection, is_missing, is_text, to_numpy
 from cmdl.tables.arrays import Values
@@ -68,7 +69,16 @@ def end_to_end(rows: Sequence[Any]) -> Values:
     return np.concatenate(arrays)
 
 
-def flattened(values: object, lengths: Values, what: str) -> Values:
+def _tag_positions(rows: Sequence[Any], tags: Sequence[Name]) -> Values | None:
+    """Lists of tags end to end, in one pass. None unless every tag is spelled just as given."""
+    positions = {tag: position for position, tag in enumerate(tags)}
+    try:
+        return np.frombuffer(bytes(map(positions.__getitem__, chain.from_iterable(rows))), np.uint8)
+    except (KeyError, TypeError, ValueError):  # other labels, rows of scores, or over 256 tags
+        return None
+
+
+def flattened(values: object, lengths: Values, what: str, tags: Sequence[Name] = ()) -> Values:
     """Sequences end to end, checked against the lengths of the true ones."""
     rows = as_rows(values)
     if rows is None or len(rows) != len(lengths):
@@ -80,7 +90,8 @@ def flattened(values: object, lengths: Values, what: str) -> Values:
             f"Sequence {at} has {lengths[at]} entries in the truth and {own_lengths[at]} in "
             f"{what}. Give one for each token."
         )
-    return end_to_end(rows)
+    positions = _tag_positions(rows, tags)
+    return end_to_end(rows) if positions is None else positions
 
 
 def flattened_weights(weights: object, lengths: Values) -> Values:
