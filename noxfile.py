@@ -26,7 +26,7 @@ PARTS = [
     ("tensorflow", AS_USERS_RUN_IT),
     *((backend, [KERAS]) for backend in ("tensorflow", "jax", "torch")),
 ]
-PUBLIC_MODULES = ["trackers", "keras", "torch", "lightning", "transformers", "jax", "tensorflow"]
+PUBLIC_MODULES = ["keras", "torch", "lightning", "transformers", "jax", "tensorflow"]
 
 
 def group(name):
