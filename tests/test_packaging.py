@@ -18,6 +18,7 @@ FRAMEWORKS = [
     "lightning",
     "pytorch_lightning",
     "torchmetrics",
+    "transformers",
 ]
 
 
@@ -61,7 +62,7 @@ def installed(requirement):
 def test_the_demo_runs_from_a_wheel(source):
     python("-m", "build", "--outdir", "dist", source)
     executable = installed(next(Path("dist").glob("*.whl")))
-    assert len(list(Path("env").rglob("site-packages/cmdl*/py.typed"))) == 6
+    assert len(list(Path("env").rglob("site-packages/cmdl*/py.typed"))) == 7
     demo = shutil.copytree(ROOT / "examples", "examples") + "/compare_frameworks.py"
     output = python(demo, "--epochs", 1, executable=executable, PYTHONPATH="")
     assert output.count("Largest confusions") == 2
@@ -81,7 +82,7 @@ def test_an_example_runs_from_a_git_url(source):
 
 
 def test_importing_loads_only_numpy():
-    heavy = [*FRAMEWORKS, "matplotlib", "scipy", "pandas", "jinja2", "PIL"]
+    heavy = [*FRAMEWORKS, "matplotlib", "scipy", "pandas", "jinja2", "PIL", "numba"]
     code = f"import sys; from cmdl import *; print([m for m in {heavy} if m in sys.modules])"
     assert python("-c", code).strip() == "[]"
 

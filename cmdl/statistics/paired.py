@@ -1,17 +1,17 @@
 """Tests of the difference between two sides. Each takes arrays, and tests every entry at once."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from cmdl.tables.arrays import Values, divide, factorize_rows
 
 SIGNIFICANT = 0.05
 
 _UPPER_QUANTILE = 1 - SIGNIFICANT / 2
-_Z = float(special.ndtri(_UPPER_QUANTILE))
+_Z = NormalDist().inv_cdf(_UPPER_QUANTILE)
 _ROUNDING = 1e-13  # a smaller difference between two scores is floating-point noise
 _MOST_FISHER_TRIALS = 2**31  # SciPy multiplies two such counts in 64 bits
 _LEAST_FREEDOM = 3  # with it, one or two rare events get about the width of Poisson's interval
@@ -125,6 +125,8 @@ def t_test(value: Values, variance: Variance) -> Estimate:
 
     Without any variance, nothing but a value of 0 can be judged.
     """
+    from scipy import special
+
     error = np.sqrt(variance.amount)
     error = np.where(error < _ROUNDING, np.nan, error)
     reach = _t_quantiles(np.broadcast_to(variance.freedom, np.shape(error))) * error
@@ -139,6 +141,8 @@ def t_test(value: Values, variance: Variance) -> Estimate:
 
 def _t_quantiles(freedom: Values) -> Values:
     """The inverse is slow, and a million classes have few different degrees of freedom."""
+    from scipy import special
+
     distinct, positions = np.unique(np.minimum(freedom, 1e9).round(6), return_inverse=True)
     return special.stdtrit(distinct, _UPPER_QUANTILE)[positions].reshape(freedom.shape)
 
@@ -151,6 +155,8 @@ def mcnemar(gained: Values, lost: Values, trials: Values) -> Estimate:
         lost: The trials in which only the first side succeeded.
         trials: All trials.
     """
+    from scipy import special
+
     fewer = np.minimum(gained, lost)
     more = np.maximum(gained, lost)
     p = np.minimum(2 * special.betainc(np.maximum(more, 1), fewer + 1, 0.5), 1)
@@ -195,6 +201,8 @@ def newcombe(first: Estimate, second: Estimate) -> Estimate:
 
     Its p is the normal one that agrees with the interval on whether 0 is inside.
     """
+    from scipy import special
+
     value = second.value - first.value
     below = np.hypot(second.value - second.low, first.high - first.value)
     above = np.hypot(second.high - second.value, first.value - first.low)

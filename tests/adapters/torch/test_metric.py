@@ -162,12 +162,12 @@ def test_memory_does_not_grow_with_the_batches(kind):
     tracemalloc.start()
     peaks = []
     for _ in range(3):
-        for _ in range(200):
+        for _ in range(400):  # enough for two lists to be on their way to the host at once
             metric.update(labels, labels)
         peaks.append(tracemalloc.get_traced_memory()[1])
     tracemalloc.stop()
     assert peaks[2] < 1.2 * peaks[0] < 100e6
-    assert metric.matrix().tp[19_999] == 600
+    assert metric.matrix().tp[19_999] == 1200
 
 
 def test_a_model_that_holds_it_can_be_scripted():
