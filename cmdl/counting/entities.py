@@ -27,20 +27,10 @@ def from_tokens(spec: Spec, cells: Values, weights: Values | None, inputs: Input
     has the weight of its first token.
     """
     tag_count = len(spec.tags)
-    true_tags, predicted_tags = unravel(cells, flat.padded_shapes(spec)["matrix"])
-    counted = np.flatnonzero(true_tags < tag_count)
-
-    # Most tokens are outside on both sides. They part entities just as the end of a sequence does.
-    outside = spec.tags.index(OUTSIDE) if OUTSIDE in spec.tags else -1
-    is_tagged = (true_tags != outside) | (predicted_tags != outside)
-    among_counted = np.flatnonzero(is_tagged[counted])
-    tokens = counted[among_counted]
-    sequences = np.cumsum(inputs.sizes).searchsorted(tokens, "right")
-    follows_gap = np.diff(among_counted, prepend=-2) > 1
-    starts_sequence = follows_gap | (np.diff(sequences, prepend=-1) != 0)
-
-    predicted_tags = np.minimum(predicted_tags[tokens], tag_count)
-    true = find_spans(spec, true_tags[tokens], starts_sequence)
+    tokens, sequences, starts_sequence = _tagged_tokens(spec, cells, inputs)
+    true_tags, predicted_tags = unravel(cells[tokens], flat.padded_shapes(spec)["matrix"])
+    predicted_tags = np.minimum(predicted_tags, tag_count)
+    true = find_spans(spec, true_tags, starts_sequence)
     predicted = find_spans(spec, predicted_tags, starts_sequence)
 
     found, finding = _same_tokens(true, predicted)
@@ -81,6 +71,23 @@ def from_tokens(spec: Spec, cells: Values, weights: Values | None, inputs: Input
     entity_counts = np.bincount(owners, minlength=len(inputs)).astype(np.int32)
     tables = {name: table.summed() for name, table in input_counts.items()}
     return Result(spec, tables, replace(inputs, sizes=entity_counts), samples, input_counts)
+
+
+def _tagged_tokens(spec: Spec, cells: Values, inputs: Inputs) -> tuple[Indices, Indices, Mask]:
+    """The tokens that either side has tagged, their sequences, and which start a new stretch.
+
+    Most tokens are outside on both sides. They part entities just as the end of a sequence does.
+    """
+    _, width = flat.padded_shapes(spec)["matrix"]
+    outside_on_both = spec.tags.index(OUTSIDE) * (width + 1) if OUTSIDE in spec.tags else -1
+    counted = np.flatnonzero(cells < len(spec.tags) * width)
+    among_counted = np.flatnonzero((cells != outside_on_both)[counted])
+    tokens = counted[among_counted]
+
+    up_to_each_end = tokens.searchsorted(np.cumsum(inputs.sizes))
+    sequences = np.repeat(np.arange(len(inputs)), np.diff(up_to_each_end, prepend=0))
+    follows_gap = np.diff(among_counted, prepend=-2) > 1
+    return tokens, sequences, follows_gap | (np.diff(sequences, prepend=-1) != 0)
 
 
 def _same_tokens(true: Spans, predicted: Spans) -> tuple[Indices, Indices]:

@@ -40,9 +40,10 @@ def _are_plain_lists(rows: Sequence[object]) -> bool:
 
 def row_lengths(rows: Sequence[Any]) -> Values:
     """A missing row is empty."""
-    if _are_plain_lists(rows):
+    try:
         return np.fromiter(map(len, rows), np.int64, len(rows))
-    return np.array([0 if is_missing(row) else len(row) for row in rows], np.int64)
+    except TypeError:  # looking at every row for a missing one is slow, and seldom needed
+        return np.array([0 if is_missing(row) else len(row) for row in rows], np.int64)
 
 
 def sequence_lengths(y_true: object) -> Values | None:
