@@ -98,7 +98,7 @@ def lowest(session):
     floors.append("sqlalchemy<2.1")  # which the oldest MLflow needs but does not say
     session.install("-e", EVERYTHING, *floors, *group("test"))
     # Without these, transformers 4 does not import beside Keras 3.
-    session.env |= {"USE_TF": "0", "USE_FLAX": "0"}
+    session.env.update(USE_TF="0", USE_FLAX="0")
     run_tests(session)
 
 

@@ -145,7 +145,9 @@ for moment in itertools.count():
     if os.wait()[1] == 0:
         break
 """
-    finished = dict(map(int, line.split()) for line in python("-c", code).splitlines())
+    # From 3.12, Python warns of a fork beside threads, which NumPy starts.
+    output = python("-W", "ignore::DeprecationWarning", "-c", code)
+    finished = dict(map(int, line.split()) for line in output.splitlines())
     assert max(finished) > 12
     for moment in range(max(finished) + 1):
         log_dir = f"log{moment}"
