@@ -98,7 +98,13 @@ def check_tokens():
     assert entities.counts.tolist() == alone.counts.tolist()
 
 
+def restore_on_cpu(storage, location):
+    """On several ranks, the oldest Trainer resumes onto "cpu:0", which torch does not know."""
+    return storage if location.startswith("cpu") else None
+
+
 def check_training():
+    torch.serialization.register_package(11, lambda storage: None, restore_on_cpu)
     each_epoch = {"eval_strategy": "epoch", "save_strategy": "epoch", "num_train_epochs": 2}
     for checkpoint in None, "out/checkpoint-2":
         job = models.trainer(ddp_backend="gloo", metric_for_best_model="mcc", **each_epoch)
