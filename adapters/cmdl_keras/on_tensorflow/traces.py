@@ -39,7 +39,8 @@ def traces_alike(trace: ConcreteFunction, untraced: PolymorphicFunction) -> bool
     arguments, _ = trace.structured_input_signature
     try:
         again = untraced.get_concrete_function(*arguments)
-    except ValueError:  # the optimizer does not know the variables of an unfrozen layer
+    except (ValueError, NotImplementedError):
+        # The optimizer does not know an unfrozen layer's variables. Keras 3.12 fails to say so.
         return False
     return _operations(again) == _operations(trace) and _variables(again) == _variables(trace)
 
