@@ -40,6 +40,20 @@ def masks(size, classes, side, dtype=torch.int64):
     return make
 
 
+def blobs(size, classes, side, dtype=torch.int64):
+    """Label maps with curved borders, as a segmentation network's upsampled scores give."""
+
+    def winners(coarse):
+        return torch.nn.functional.interpolate(coarse, (side, side), mode="bicubic").argmax(1)
+
+    def make():
+        coarse = torch.randn(size, classes, 6, 6)
+        noisy = coarse + 0.25 * torch.randn_like(coarse)
+        return winners(noisy).to(dtype), winners(coarse).to(dtype)
+
+    return make
+
+
 def probabilities(*shape):
     def make():
         target = torch.randint(2, shape)
@@ -158,10 +172,10 @@ def drawn(rng, smallest=False):
         name = f"{size:,} labels of {classes}"
         return Workload(name, classes, labels(size, classes), target, peers)
 
-    def of_masks(target, peers, dtype=torch.int64, **rest):
+    def of_masks(target, peers, dtype=torch.int64, shapes=masks, **rest):
         size, classes, side = between(2, 4), between(4, 24), between(160, 400)
-        name = f"{size} masks of {side} × {side}, {classes} classes, {str(dtype)[6:]}"
-        return Workload(name, classes, masks(size, classes, side, dtype), target, peers, **rest)
+        name = f"{size} {shapes.__name__} of {side} × {side}, {classes} classes, {str(dtype)[6:]}"
+        return Workload(name, classes, shapes(size, classes, side, dtype), target, peers, **rest)
 
     size, classes, side = between(2, 4), between(4, 24), between(100, 260)
     grid = f"{size} × {classes} × {side} × {side}", classes, scores(size, classes, side, side)
@@ -182,6 +196,8 @@ def drawn(rng, smallest=False):
             of_labels(between(10**5, 10**6), between(2, 50), 1, update_peers.hotcoco),
             of_masks(2, update_peers.hotcoco),
             of_masks(2, update_peers.hotcoco, torch.uint8),
+            of_masks(2, update_peers.hotcoco, shapes=blobs),
+            of_masks(2, update_peers.hotcoco, torch.uint8, blobs),
         ],
         "Dice of each image": [
             of_masks(10, update_peers.dice, **by_image),

@@ -13,15 +13,14 @@ from cmdl.counting.host import count_on_host
 from cmdl.counting.layout import Batch, Layout, count_inputs, read_layout
 from cmdl.counting.numpy_ops import NUMPY
 from cmdl.counting.ops import Array
-from cmdl.counting.queue import BatchQueue
+from cmdl.counting.queue import HOST_CAPACITY, BatchQueue
 from cmdl.counting.tally import Tally
-from cmdl.tables.arrays import Values
+from cmdl.tables.arrays import Values, joined
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.result import Result
 from cmdl_keras.reading import Reading
 
 _RUNNING = 2  # the newest steps are not waited for, so that the backend always has work
-_QUEUED_VALUES = 2**17
 _STEPS_ON_DEVICE, _VALUES_ON_DEVICE = 64, 2**22  # how much may wait before it is fetched
 
 
@@ -47,7 +46,7 @@ class HostCounter(Counter):
         super().__init__(reading)
         self._tally = Tally(reading.spec)
         self._running: deque[tuple[Batch, Inputs | None]] = deque()
-        self._queue = BatchQueue(np.concatenate, _QUEUED_VALUES)
+        self._queue = BatchQueue([joined] * len(Batch._fields))
         self._form: object = None  # equal for batches that can be joined
         self._layout: Layout | None = None
 
@@ -72,9 +71,9 @@ class HostCounter(Counter):
             self._layout = read_layout(NUMPY, self.reading.spec, batch)
             self._form = form
         values = arrays.pred.size
-        if 2 * values > _QUEUED_VALUES:  # too large to be worth copying
+        if 2 * values > HOST_CAPACITY:  # too large to be worth copying
             self._count_queue()
-            values = _QUEUED_VALUES
+            values = HOST_CAPACITY
         if self._queue.put(arrays, values, inputs):
             self._count_queue()
 
@@ -82,8 +81,8 @@ class HostCounter(Counter):
         if not self._queue:
             return
         assert self._layout is not None
-        joined, inputs = self._queue.take()
-        batch = self.reading.adjusted(NUMPY, Batch(*map(_widened, joined)))
+        together, inputs = self._queue.take()
+        batch = self.reading.adjusted(NUMPY, Batch(*map(_widened, together)))
         if inputs is not None:
             _, samples_each = count_inputs(self.reading.spec, self._layout, batch.pred.shape)
             inputs = replace(inputs, sizes=inputs.sizes * samples_each)

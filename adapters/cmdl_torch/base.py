@@ -14,7 +14,6 @@ from cmdl.counting.intake import to_numpy
 from cmdl.counting.layout import Batch
 from cmdl_torch import compiled, state
 from cmdl_torch.about import About
-from cmdl_torch.loops.unpadded import RUNNING
 from cmdl_torch.shared import SharedCounts
 
 Column: TypeAlias = Tensor | ArrayLike
@@ -82,10 +81,7 @@ class CountingMetric(Metric):
         are_tensors = type(preds) is type(target) is Tensor and target.ndim
         if sample_weight is not None:
             sample_weight = _tensor(sample_weight)
-        loops = counts.direct_in
-        if is_bare and are_tensors and loops == RUNNING:
-            if loops:
-                counts.tally.enter(loops[0].step)
+        if is_bare and are_tensors and counts.enter_directly():
             counts.tally.update(target, preds, sample_weight)
             return
         batch, about = read_arguments(preds, target, sample_weight, ids, clusters, slices)

@@ -7,7 +7,6 @@ together. On the CPU the counting runs in NumPy, on views of the tensors.
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -26,7 +25,6 @@ from cmdl_torch.loaders.step import Rows
 from cmdl_torch.ops import moved
 from cmdl_torch.routes import (
     WIDENED,
-    Queueing,
     Route,
     form_of,
     forms_of,
@@ -41,7 +39,9 @@ _MOST_ROUTES = 256
 class Counter:
     """Batches in, a result out. It knows nothing of loaders, ranks or threads."""
 
-    _fast: Queueing  # for batches of `_fast_form`
+    # What was worked out for the latest batch, if `_repeated_form` is set.
+    _repeated: Route
+    _repeated_inputs: Described | None
 
     def __init__(self, spec: Spec, default_axis: int) -> None:
         self._spec = spec
@@ -54,17 +54,31 @@ class Counter:
         self._tally = Tally(self._spec)
         self.rows_counted = 0  # it is up to date after `read`
         self._on_device: DeviceTables | None = None
-        self._queue = BatchQueue(np.concatenate, 0)
+        self._queue = BatchQueue()
         self._queued_columns: list[Mapping[Key, Tensor]] = []
         self._queue_key: Hashable = None
         self._queued_route: Route | None = None
-        self._fast_form: Hashable = None  # batches of this form go straight to the queue
+        self._repeated_form: Hashable = None  # a bare batch of this form needs no more checks
 
-    def add_pair(self, truth: Tensor, pred: Tensor) -> None:
-        """`add` for a batch that is nothing but its two sides, in as few steps as can be."""
-        if (form_of(truth), form_of(pred), None, None) != self._fast_form:
-            self.add(Batch(truth, pred))
-        elif self._queue.put(self._fast.copy_pair(truth, pred), self._fast.values):
+    def add_bare(
+        self,
+        truth: Tensor,
+        pred: Tensor,
+        weight: Tensor | None,
+        mask: Tensor | None,
+        own: BatchCounts | None,
+    ) -> None:
+        """`add` for a batch of which nothing else is said, in as few steps as can be."""
+        weight_form = None if weight is None else form_of(weight)
+        mask_form = None if mask is None else form_of(mask)
+        if (form_of(truth), form_of(pred), weight_form, mask_form) != self._repeated_form:
+            self.add(Batch(truth, pred, weight, mask), own=own)
+            return
+        queueing = self._repeated.queueing
+        if queueing is None or own is not None:
+            batch = Batch(truth, pred, weight, mask)
+            self._count_now(self._repeated, batch, self._repeated_inputs, own)
+        elif self._queue.put(queueing.copy(truth, pred, weight, mask), queueing.values):
             self._flush()
 
     def add(
@@ -83,12 +97,8 @@ class Counter:
             own: Gets the batch's own counts too.
         """
         form = forms_of(batch)
-        is_bare = about is None and own is None and (rows is None or rows.is_real is None)
-        if is_bare and form == self._fast_form:
-            if self._queue.put(self._fast.copy(batch), self._fast.values):
-                self._flush()
-            return
-        self._fast_form = None
+        is_bare = about is None and (rows is None or rows.is_real is None)
+        self._repeated_form = None
         route = self._route(form, batch)
         if route is None:
             self.add(_dense(batch), about, rows, own)
@@ -105,12 +115,16 @@ class Counter:
 
         self._tally.admit(None if described is None else described.inputs)
         if route.queueing is None or own is not None:
-            self._flush()
-            self._count(route, route.layout, batch, described, own)
-            return
-        self._enqueue(route, batch, described)
-        if is_bare and described is None:
-            self._fast_form, self._fast = form, route.queueing
+            self._count_now(route, batch, described, own)
+        else:
+            self._enqueue(route, batch, described)
+        if is_bare and (described is None or self._inputs_repeat(route, rows)):
+            self._open_queue(route, {})
+            self._repeated_form, self._repeated, self._repeated_inputs = form, route, described
+
+    def _inputs_repeat(self, route: Route, rows: Rows | None) -> bool:
+        """Large inputs of which only the size is known are described alike in every batch."""
+        return rows is None and route.queueing is None and not self._spec.keep_predictions
 
     def _route(self, form: Hashable, batch: Batch) -> Route | None:
         """None for a sparse batch."""
@@ -138,22 +152,35 @@ class Counter:
             return None
         return Described(inputs, columns)
 
+    def _open_queue(self, route: Route, columns: Mapping[Key, Tensor]) -> None:
+        """Have a queue that this route's batches can join, if they are small."""
+        queueing = route.queueing
+        if queueing is None:
+            return
+        key = queueing.key, frozenset((name, column.dtype) for name, column in columns.items())
+        if key != self._queue_key:
+            self._flush()
+            self._queue = BatchQueue(queueing.joins, queueing.capacity)
+            self._queue_key, self._queued_route = key, route
+
     def _enqueue(self, route: Route, batch: Batch, described: Described | None) -> None:
         queueing = route.queueing
         assert queueing is not None
         columns = {} if described is None else described.on_device
-        key = queueing.key, frozenset((name, column.dtype) for name, column in columns.items())
-        if key != self._queue_key:
-            self._flush()
-            join = np.concatenate if route.on_host else torch.cat
-            self._queue = BatchQueue(join, queueing.capacity)  # type: ignore[arg-type]
-            self._queue_key, self._queued_route = key, route
-
+        self._open_queue(route, columns)
         if columns:
             self._queued_columns.append(columns)
         inputs = None if described is None else described.inputs
-        if self._queue.put(queueing.copy(batch), queueing.values, inputs):
+        if self._queue.put(queueing.copy(*batch), queueing.values, inputs):
             self._flush()
+
+    def _count_now(
+        self, route: Route, batch: Batch, described: Described | None, own: BatchCounts | None
+    ) -> None:
+        if not route.on_host and route.device.type == "cuda":
+            refuse_capture()
+        self._flush()
+        self._count(route, route.layout, batch, described, own)
 
     def _flush(self) -> None:
         if not self._queue:
@@ -163,17 +190,17 @@ class Counter:
         batch, inputs = self._queue.take()
         columns, self._queued_columns = join_columns(self._queued_columns), []
         described = None if inputs is None else Described(inputs, columns)
-        self._count(route, route.queueing.layout, batch, described, None)
+        self._count(route, route.queueing.layout, batch, described)
 
     def _count(
         self,
         route: Route,
         layout: Layout,
         batch: Batch,
-        described: Described | None,
-        own: BatchCounts | None,
+        described: Described | None = None,
+        own: BatchCounts | None = None,
     ) -> None:
-        self.rows_counted += len(batch.truth)
+        self.rows_counted += batch.truth.shape[0]
         if route.on_host:
             self._count_on_host(layout, batch, described, own)
             return
@@ -191,35 +218,32 @@ class Counter:
         inputs = None
         if described is not None:
             self._drain()  # inputs keep their order
-            fetched = {key: host_view(column.cpu()) for key, column in described.on_device.items()}
-            inputs = filled_in(described.inputs, fetched) if fetched else described.inputs
+            inputs = _with_fetched_columns(described) if described.on_device else described.inputs
 
-        pieces = [batch]
-        is_half = isinstance(batch.pred, Tensor) and batch.pred.dtype in WIDENED
-        if is_half and (inputs is None or len(inputs) == len(batch.pred)):
-            pieces = host.pieces(self._spec, layout, batch)  # so as to widen one at a time
         observe = None if own is None else own.add
+        is_half = type(batch.pred) is Tensor and batch.pred.dtype in WIDENED
+        if not is_half or (inputs is not None and len(inputs) != len(batch.pred)):
+            host.count_on_host(self._tally, layout, _views(batch), inputs, observe=observe)
+            return
         first = 0
-        for piece in pieces:
-            of_piece = inputs
-            if inputs is not None and len(pieces) > 1:
-                of_piece = inputs.take(slice(first, first + len(piece.pred)))
-                first += len(of_piece)
-            views = Batch(*[host_view(part) if type(part) is Tensor else part for part in piece])
-            host.count_on_host(self._tally, layout, views, of_piece, observe=observe)
+        for piece in host.pieces(self._spec, layout, batch):  # so as to widen one at a time
+            rows = slice(first, first + len(piece.pred))
+            of_piece = None if inputs is None else inputs.take(rows)
+            host.count_on_host(self._tally, layout, _views(piece), of_piece, observe=observe)
+            first = rows.stop
 
     def _drain(self) -> None:
         if self._on_device is not None:
             self._on_device.drain()
 
     def forget_device(self) -> None:
-        self.device = self._fast_form = None
+        self.device = self._repeated_form = None
 
     def absorb(self, result: Result) -> None:
         """Add what was counted elsewhere, after all that came before it."""
         self._flush()
         self._drain()
-        self._fast_form = None
+        self._repeated_form = None
         self._tally.absorb(result)
 
     def read(self) -> Result:
@@ -230,3 +254,18 @@ class Counter:
 
 def _dense(batch: Batch) -> Batch:
     return Batch(*(None if part is None else part.to_dense() for part in batch))
+
+
+def _with_fetched_columns(described: Described) -> Inputs:
+    fetched = {key: host_view(column.cpu()) for key, column in described.on_device.items()}
+    return filled_in(described.inputs, fetched)
+
+
+def _views(batch: Batch) -> Batch:
+    """A batch that comes from the queue is in NumPy already."""
+    truth, pred, weight, mask = batch
+    if type(pred) is not Tensor:
+        return batch
+    weight = None if weight is None else host_view(weight)
+    mask = None if mask is None else host_view(mask)
+    return Batch(host_view(truth), host_view(pred), weight, mask)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from torch import Tensor
 
-from cmdl.counting.layout import Batch, Layout
+from cmdl.counting.layout import Batch, Layout, sample_shape
 from cmdl.tables.spec import Spec
 
 _LEAST_BUDGET = 2**27  # bytes; a larger batch may use half of its own size
@@ -22,7 +22,7 @@ def cut(spec: Spec, layout: Layout, batch: Batch) -> tuple[Layout, list[list[Bat
 
     Each list holds either one piece of whole inputs, or the pieces of one large input.
     """
-    samples = _sample_shape(layout, batch.pred)
+    samples = sample_shape(layout, batch.pred.shape)
     most_samples = _most_samples(spec, layout, batch)
     if math.prod(samples) <= most_samples:
         return layout, [[batch]]
@@ -55,13 +55,6 @@ def _bytes_per_sample(spec: Spec, layout: Layout, batch: Batch) -> int:
     if is_only_compared and spec.from_logits is not False and spec.threshold == 0.5:
         return per_sample
     return per_sample + _PER_CHECKED_SCORE * spec.size
-
-
-def _sample_shape(layout: Layout, pred: Tensor) -> list[int]:
-    shape = list(pred.shape)
-    if layout.axis is not None and layout.pred_has_class_axis:
-        del shape[layout.axis]
-    return shape
 
 
 def _aligned(layout: Layout, batch: Batch, samples: Sequence[int]) -> Batch:

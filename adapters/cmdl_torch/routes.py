@@ -1,10 +1,11 @@
 """How batches of one shape, type and device are handled. It is worked out once for each."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,19 +14,19 @@ from cmdl.counting.answers import prediction_codes
 from cmdl.counting.layout import Batch, Layout, count_inputs, read_layout
 from cmdl.counting.numpy_ops import NUMPY
 from cmdl.counting.ops import Array
+from cmdl.counting.queue import HOST_CAPACITY, Join, join_of_bytes
 from cmdl.tables.arrays import Values
 from cmdl.tables.spec import Spec
 from cmdl_torch.ops import TORCH, moved
 
 Copier: TypeAlias = Callable[[Tensor], Array]
-PairCopier: TypeAlias = Callable[[Tensor, Tensor], tuple[Array, Array, None, None]]
+BatchCopier: TypeAlias = Callable[[Tensor, Tensor, Tensor | None, Tensor | None], Sequence[Array]]
 
 WIDENED = (torch.float16, torch.bfloat16)  # NumPy is slow with one and lacks the other
 
 # In values. A larger batch takes longer to copy than to count.
 _LARGEST_QUEUED_ON_HOST = 2**14
 _LARGEST_QUEUED_ON_DEVICE = 2**18
-_HOST_CAPACITY = 2**16  # with more, the allocator gives the memory back, and must fault it in again
 _DEVICE_CAPACITY = 2**22
 
 form_of = attrgetter("shape", "dtype", "device", "requires_grad", "layout", "__class__")
@@ -35,24 +36,20 @@ class Queueing(NamedTuple):
     """How a small batch waits to be counted with others.
 
     Attributes:
-        copiers: What makes the queue's copy of each part of the batch.
-        copy_pair: Copies a batch of two parts. At a few microseconds a batch, each call shows.
-        values: The size of those copies.
+        copy: Makes the queue's copies of a batch's parts.
+        joins: Put those copies end to end.
+        values: Their size.
         layout: How to read them.
         capacity: How many values the queue may hold.
         key: Equal for batches that can be joined.
     """
 
-    copiers: tuple[Copier, ...]
-    copy_pair: PairCopier
+    copy: BatchCopier
+    joins: Sequence[Join]
     values: int
     layout: Layout
     capacity: int
     key: Hashable
-
-    def copy(self, batch: Batch) -> list[Array | None]:
-        pairs = zip(self.copiers, batch, strict=True)
-        return [None if part is None else copier(part) for copier, part in pairs]
 
 
 class Route(NamedTuple):
@@ -84,11 +81,13 @@ def plan_route(spec: Spec, batch: Batch, default_axis: int) -> Route:
 def _plan_queueing(spec: Spec, route: Route, batch: Batch) -> Queueing | None:
     layout = route.layout
     if route.on_host:
-        largest, capacity = _LARGEST_QUEUED_ON_HOST, _HOST_CAPACITY
+        largest, capacity = _LARGEST_QUEUED_ON_HOST, HOST_CAPACITY
         copiers = [_host_copier(part) for part in batch]
+        joins = [_host_join(part) for part in batch]
     else:
         largest, capacity = _LARGEST_QUEUED_ON_DEVICE, _DEVICE_CAPACITY
         copiers = [partial(moved, device=route.device, copy=True)] * len(batch)
+        joins = [_join_on_device] * len(batch)
     if route.device.type == "cuda":
         copiers[0] = partial(_copy_outside_capture, route.device)
 
@@ -98,21 +97,45 @@ def _plan_queueing(spec: Spec, route: Route, batch: Batch) -> Queueing | None:
     # Checking that scores are probabilities takes memory, and a large batch is then cut up first.
     is_checked_on_device = spec.from_logits is False and not route.on_host and values > capacity
     if values > largest and needs_only_winners and few_winners and not is_checked_on_device:
-        copiers[1] = partial(_winners, spec, route, batch.truth.shape)
+        row_shape = batch.truth.shape[1:] if layout.grouped else ()
+        if route.on_host:
+            copiers[1] = partial(_winners_on_host, spec, layout)
+            joins[1] = join_of_bytes(np.dtype(np.int64), row_shape)
+        else:
+            copiers[1] = partial(_winners_on_device, spec, route, row_shape)
         layout, values = layout._replace(pred="codes"), 2 * batch.truth.numel()
     if not 0 < values <= largest or layout.axis == 0:
         return None
     forms = tuple(None if part is None else (part.shape[1:], part.dtype) for part in batch)
     key = layout, route.on_host, route.device, forms
-    return Queueing(tuple(copiers), _pair_copier(*copiers[:2]), values, layout, capacity, key)
+    return Queueing(_batch_copier(*copiers), joins, values, layout, capacity, key)
 
 
-def _winners(spec: Spec, route: Route, shape: torch.Size, scores: Tensor) -> Array:
-    if route.on_host:
-        codes = prediction_codes(NUMPY, spec, route.layout, host_view(scores))
-    else:
-        codes = prediction_codes(TORCH, spec, route.layout, moved(scores, route.device))
-    return codes.reshape(shape) if route.layout.grouped else codes
+def _batch_copier(
+    of_truth: Copier, of_pred: Copier, of_weight: Copier, of_mask: Copier
+) -> BatchCopier:
+    """It has no loop, since at a few microseconds a batch each step shows."""
+    return lambda truth, pred, weight, mask: (
+        of_truth(truth),
+        of_pred(pred),
+        None if weight is None else of_weight(weight),
+        None if mask is None else of_mask(mask),
+    )
+
+
+def _winners_on_host(spec: Spec, layout: Layout, scores: Tensor) -> bytes:
+    return prediction_codes(NUMPY, spec, layout, host_view(scores)).tobytes()
+
+
+def _winners_on_device(
+    spec: Spec, route: Route, row_shape: Sequence[int], scores: Tensor
+) -> Tensor:
+    codes = prediction_codes(TORCH, spec, route.layout, moved(scores, route.device))
+    return codes.reshape(-1, *row_shape) if row_shape else codes
+
+
+def _join_on_device(copies: Sequence[Tensor]) -> Tensor:
+    return copies[0] if len(copies) == 1 else torch.cat(tuple(copies))
 
 
 def refuse_capture() -> None:
@@ -135,15 +158,11 @@ def host_view(tensor: Tensor) -> Values:
 
 def _host_copier(example: Tensor | None) -> Copier:
     if example is None or example.dtype in WIDENED or example.requires_grad:
-        return lambda tensor: host_view(tensor).copy()
-    return _plain_copy
+        return lambda tensor: host_view(tensor).tobytes()
+    return lambda tensor: tensor.numpy().tobytes()
 
 
-def _plain_copy(tensor: Tensor) -> Values:
-    return tensor.numpy().copy()
-
-
-def _pair_copier(copy_truth: Copier, copy_pred: Copier) -> PairCopier:
-    if copy_truth is copy_pred is _plain_copy:
-        return lambda truth, pred: (truth.numpy().copy(), pred.numpy().copy(), None, None)
-    return lambda truth, pred: (copy_truth(truth), copy_pred(pred), None, None)
+def _host_join(example: Tensor | None) -> Join:
+    if example is None:
+        return np.concatenate
+    return join_of_bytes(host_view(example[:0]).dtype, example.shape[1:])

@@ -34,8 +34,6 @@ class SharedCounts:
 
     Attributes:
         tally: Where updates go.
-        direct_in: While exactly these loops of `unpadded` run, a plain update needs nothing but
-            the tally. It is None if each update must go through `update`.
         has_scores: Whether scores read these counts, and so may be given the same batches.
     """
 
@@ -53,7 +51,8 @@ class SharedCounts:
 
     def _start_afresh(self) -> None:
         """Set all that a copy does not take along."""
-        self.direct_in: list[unpadded.Loop] | None = None
+        # While exactly these loops of `unpadded` run, updates go straight to the tally.
+        self._direct_in: list[unpadded.Loop] | None = None
         self._is_managed = False
         self._lock = RLock()
         self._follower = Follower(self.spec.follows_inputs, _close_after_failure)
@@ -75,25 +74,37 @@ class SharedCounts:
         """Count into this tally, and call the function, if any, with each update's truth first."""
         self.tally, self._before_update = tally, before_update
         self._is_managed = True
-        self.direct_in = None
+        self._direct_in = None
         self._is_closed = self._follower.is_mixed = False
 
     def release(self) -> None:
         """Leave the counts to be read, until the next update starts again."""
         self._is_managed = False
         self._is_closed = True
-        self._before_update = self.direct_in = None
+        self._before_update = self._direct_in = None
         self._latest = self._latest_truth = None
         self.tally.enter(None)
 
     def share_with_scores(self) -> None:
         self.has_scores = True
-        self.direct_in = None
+        self._direct_in = None
+
+    def enter_directly(self) -> bool:
+        """Whether an update needs nothing but the tally, which is then ready for it."""
+        loops = self._direct_in
+        if loops != unpadded.RUNNING:
+            return False
+        if loops:
+            self.tally.enter(loops[0].step)
+        return True
 
     def update(
         self, member: Hashable, batch: Batch, about: About | None, own: BatchCounts | None = None
     ) -> None:
         """Count a batch, unless another member of a collection has just been given the same."""
+        if self.enter_directly():
+            self.tally.update(*batch, about, own)
+            return
         with self._lock:
             if self._is_closed:
                 self.reset()
@@ -110,7 +121,7 @@ class SharedCounts:
             self._latest = (batch, about) if is_first or self._keeps_latest else None
             self._latest_truth = batch.truth if is_first or self.has_scores else None
             self._given_latest, self._latest_scores = {member}, None
-            self.direct_in = None if is_first or self.has_scores else direct_in
+            self._direct_in = None if is_first or self.has_scores else direct_in
 
     def _is_latest(self, member: Hashable, truth: Tensor) -> bool:
         latest = self._latest_truth
@@ -121,7 +132,7 @@ class SharedCounts:
         return truth.device == latest.device and torch.equal(truth, latest)
 
     def _find_step(self, truth: Tensor) -> list[unpadded.Loop] | None:
-        """Tell the tally which batch this is, and return what `direct_in` may become."""
+        """Tell the tally which batch this is, and return what `_direct_in` may become."""
         if self._before_update is not None:
             self._before_update(truth)
             return None
@@ -177,7 +188,7 @@ class SharedCounts:
     def reset(self, start: Result | None = None) -> None:
         self.tally.reset(start)
         self._is_closed = self._follower.is_mixed = False
-        self.direct_in = None
+        self._direct_in = None
         self._latest = self._latest_truth = self._latest_scores = self._total_scores = None
         self._updated = set()
 

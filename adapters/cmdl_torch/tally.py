@@ -84,13 +84,11 @@ class TorchTally:
         with self._lock:
             step = self._step
             is_routine = step is None or (step.is_routine and not self._follows_inputs)
-            is_bare = about is None and own is None and type(truth) is type(pred) is Tensor
-            if not (is_routine and is_bare and self.updates):
-                self._add(Batch(truth, pred, weight, mask), about, own)
-            elif weight is None and mask is None:
-                self._counter.add_pair(truth, pred)
+            is_bare = about is None and type(truth) is type(pred) is Tensor
+            if is_routine and is_bare and self.updates:
+                self._counter.add_bare(truth, pred, weight, mask, own)
             else:
-                self._counter.add(Batch(truth, pred, weight, mask))
+                self._add(Batch(truth, pred, weight, mask), about, own)
             self.updates += 1
 
     def _add(self, batch: Batch, about: About | None, own: BatchCounts | None) -> None:

@@ -1,19 +1,19 @@
 """Lists on their way from a device to the host's tally. On CUDA they go in the background."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from cmdl.common.errors import CmdlError
 from cmdl.counting.cells import Additions
+from cmdl.counting.joining import join_additions, join_kept
 from cmdl.counting.ops import Array
 from cmdl.counting.tally import Tally
-from cmdl.tables.arrays import Values, joined
+from cmdl.tables.arrays import Values
 from cmdl.tables.inputs import Inputs
 from cmdl_torch.about import Key, filled_in
 
@@ -98,7 +98,8 @@ class Transit:
             inputs = filled_in(inputs, parcel.columns)
         except CmdlError as error:
             self._tally.refuse(str(error))
-        self._tally.add_inputs(_joined_additions(parts), _joined_samples(parts), inputs)
+        additions = join_additions([part.additions for part in parts])
+        self._tally.add_inputs(additions, join_kept([part.kept for part in parts]), inputs)
 
 
 def _to_host(tensor: Tensor) -> Tensor:
@@ -110,21 +111,3 @@ def _as_array(tensor: Tensor) -> Values:
     if tensor.dtype == torch.bfloat16:
         tensor = tensor.float()
     return tensor.numpy()
-
-
-def _joined_additions(parts: Sequence[Parcel]) -> Additions:
-    if len(parts) == 1:
-        return parts[0].additions
-    additions: Additions = {}
-    for name in parts[0].additions:
-        pairs = [part.additions[name] for part in parts]
-        amounts = [np.ones_like(cells) if given is None else given for cells, given in pairs]
-        additions[name] = joined([cells for cells, _ in pairs]), joined(amounts)
-    return additions
-
-
-def _joined_samples(parts: Sequence[Parcel]) -> dict[str, Array] | None:
-    kept = [part.kept for part in parts if part.kept is not None]
-    if not kept:
-        return None
-    return {name: joined([columns[name] for columns in kept]) for name in kept[0]}

@@ -13,6 +13,7 @@ from cmdl.counting import fast
 from cmdl.tables.arrays import Indices, Values, joined
 
 _FEW_VALUES = 4096  # below this, the fixed cost of more calls outweighs what they save
+_SCANNED_VALUES = 2**14
 _WIDE_ROW = 64
 _WIDEST_LOOP_ROW = 200
 _CACHE_VALUES = 2**17
@@ -47,10 +48,14 @@ def pick(rows: Values, columns: Indices) -> Values:
 
 def _by_rows(rows: Values) -> Indices:
     best = rows.argmax(1)
-    winners = pick(rows, best)  # argmax stops at a NaN, so the winners alone tell of one
-    if winners.size and math.isnan(winners.item(winners.argmax())):
-        best[np.isnan(winners)] = rows.shape[1]
+    # argmax stops at a NaN, so the winners alone tell of one. Few scores are quicker to scan whole.
+    if _has_nan(rows if rows.size <= _SCANNED_VALUES else pick(rows, best)):
+        best[np.isnan(pick(rows, best))] = rows.shape[1]
     return best
+
+
+def _has_nan(values: Values) -> bool:
+    return values.size > 0 and math.isnan(values.item(values.argmax()))
 
 
 def _planes(scores: Values, axis: int) -> Iterator[Values]:

@@ -12,7 +12,7 @@ from cmdl.counting.flat import NOTES
 from cmdl.counting.host import count_on_host, pieces
 from cmdl.counting.layout import Batch, Layout, count_inputs, read_layout
 from cmdl.counting.numpy_ops import NUMPY, largest, smallest
-from cmdl.counting.queue import BatchQueue
+from cmdl.counting.queue import BatchQueue, join_of_bytes
 from cmdl.counting.rules import Located, locate
 from cmdl.counting.tally import Tally
 from cmdl.tables.arrays import Values
@@ -21,7 +21,6 @@ from cmdl.tables.result import Note, Result
 from cmdl.tables.spec import Spec
 
 _LARGEST_QUEUED_BATCH = 2**14  # predicted values
-_QUEUE_CAPACITY = 2**16
 
 
 class Description(NamedTuple):
@@ -30,6 +29,14 @@ class Description(NamedTuple):
     ids: object = None
     clusters: object = None
     slices: object = None
+
+
+class _Repeated(NamedTuple):
+    """The shapes and dtypes of a batch that needed no reading. The next may well have them."""
+
+    form: tuple[object, ...]
+    layout: Layout
+    may_be_queued: bool
 
 
 class _FaultFound(Exception):
@@ -42,9 +49,8 @@ class CheckedTally:
     def __init__(self, spec: Spec, start: Result | None = None) -> None:
         self.spec = spec
         self._tally = Tally(spec, start)
-        self._queue = BatchQueue(np.concatenate, _QUEUE_CAPACITY)
-        self._queued_form: tuple[object, ...] | None = None  # shapes and dtypes
-        self._queued_layout: Layout | None = None
+        self._queue: BatchQueue | None = None
+        self._repeated: _Repeated | None = None
         self._notes: set[Note] = set() if start is None else set(start.notes)
         self._has_unanswered = False
         self._has_warned = False
@@ -53,13 +59,17 @@ class CheckedTally:
         self, y_true: object, y_pred: object, weight: object, description: Description | None
     ) -> None:
         is_plain = weight is None and description is None
-        if is_plain and self._queue_if_sound(y_true, y_pred):
-            return
+        if is_plain and type(y_true) is np.ndarray and type(y_pred) is np.ndarray:
+            repeated = self._repeated
+            if repeated is not None and repeated.form == _form(y_true, y_pred):
+                self._add_repeated(repeated, y_true, y_pred)
+                return
+
         batch = intake.read_batch(self.spec, y_true, y_pred, weight)
         if not (batch.pred.size or batch.truth.size):
             return
         self._count_queue()
-        self._queued_form = None
+        self._repeated = None
 
         layout = read_layout(NUMPY, self.spec, batch)
         inputs = None
@@ -68,8 +78,9 @@ class CheckedTally:
         self._count(layout, batch, inputs)
 
         came_as_numbers = batch.truth is y_true and batch.pred is y_pred
-        if is_plain and inputs is None and came_as_numbers and _may_be_queued(layout, batch):
-            self._queued_form, self._queued_layout = _form(batch.truth, batch.pred), layout
+        if is_plain and inputs is None and came_as_numbers:
+            form = _form(batch.truth, batch.pred)
+            self._repeated = _Repeated(form, layout, _may_be_queued(layout, batch))
 
     def read(self) -> Result:
         self._count_queue()
@@ -111,26 +122,26 @@ class CheckedTally:
         self._notes = notes
         self._has_unanswered |= has_unanswered
 
-    def _queue_if_sound(self, truth: object, pred: object) -> bool:
-        """Put off a batch like the last one, unless it might need an error or a warning."""
-        if type(truth) is not np.ndarray or type(pred) is not np.ndarray:
-            return False
-        layout = self._queued_layout
-        if layout is None or _form(truth, pred) != self._queued_form:
-            return False
-        spec = self.spec
-        if not (_truth_is_sound(spec, layout, truth) and _pred_is_sound(spec, layout, pred)):
-            return False
-        is_full = self._queue.put((truth.copy(), pred.copy()), pred.size)
+    def _add_repeated(self, repeated: _Repeated, truth: Values, pred: Values) -> None:
+        """A small batch is put off, unless it might need an error or a warning."""
+        spec, layout = self.spec, repeated.layout
+        may_wait = repeated.may_be_queued and _truth_is_sound(spec, layout, truth)
+        if not (may_wait and _pred_is_sound(spec, layout, pred)):
+            self._count_queue()
+            self._count(layout, Batch(truth, pred), None)
+            return
+        if self._queue is None:
+            joins = [join_of_bytes(side.dtype, side.shape[1:]) for side in (truth, pred)]
+            self._queue = BatchQueue(joins)
+        is_full = self._queue.put((truth.tobytes(), pred.tobytes()), truth.size + pred.size)
         if is_full:
             self._count_queue()
-        return True
 
     def _count_queue(self) -> None:
-        if len(self._queue):
-            assert self._queued_layout is not None
-            batch, _ = self._queue.take()
-            count_on_host(self._tally, self._queued_layout, batch)
+        if self._queue is not None:
+            assert self._repeated is not None
+            (batch, _), self._queue = self._queue.take(), None
+            count_on_host(self._tally, self._repeated.layout, batch)
 
 
 def _form(truth: Values, pred: Values) -> tuple[object, ...]:

@@ -50,7 +50,7 @@ class OnePerSample(Decisions):
     def cells(
         self, ops: Ops, spec: Spec, rows: Array, columns: Array, first: Array
     ) -> dict[str, Array]:
-        return {"matrix": ops.cell(rows, columns, flat.padded_shapes(spec)["matrix"])}
+        return {"matrix": ops.cell(rows, columns, flat.padded_answers(spec.answers))}
 
 
 class OnePerLabel(Decisions):
@@ -72,23 +72,25 @@ class OnePerLabel(Decisions):
     ) -> dict[str, Array]:
         """Each label has its own part of the matrix, in the sample's copy of it."""
         shapes = flat.padded_shapes(spec)
-        copies, labels, *one_label = shapes["matrix"]
+        copies, _, *one_label = shapes["matrix"]
         label_size = math.prod(one_label)
         cells = ops.cell(rows, columns, shapes["matrix"])
-        cells += ops.positions(labels, cells) * label_size
+        cells = ops.take_turns(cells, first, copies, label_size)
         exact = _exact_matches(ops, rows, columns)
         if copies > 1:
-            copy = (ops.row_numbers(exact) + first) % copies
-            cells += copy[:, None] * (labels * label_size)
-            exact = exact + copy * shapes["exact"][1]
-        return {"matrix": ops.flat(cells), "exact": exact}
+            exact = ops.take_turns(exact[:, None], first, copies, shapes["exact"][1])
+        return {"matrix": ops.flat(cells), "exact": ops.flat(exact)}
 
 
 def _exact_matches(ops: Ops, rows: Array, columns: Array) -> Array:
     """1 where every label that counts is right, 0 where one is not, 2 where none counts."""
-    is_counted = rows < 2
-    mistakes = ops.count(is_counted & (rows != columns))
-    return ops.mark(ops.integer(mistakes == 0), ops.count(is_counted) == 0, 2)
+    is_wrong = rows != columns
+    is_left_out = ops.outside(rows, 0, 1)
+    if is_left_out is None:
+        return ops.integer(ops.count(is_wrong) == 0)
+    is_counted = ~is_left_out
+    is_exact = ops.count(is_counted & is_wrong) == 0
+    return ops.mark(ops.integer(is_exact), ops.count(is_counted) == 0, 2)
 
 
 # Entities have no entry: their tokens are counted as single labels first.

@@ -41,6 +41,11 @@ def affordable_copies(spec: Spec) -> int:
     return max(_MOST_LABELS_IN_ALL_COPIES // spec.decisions, 1)
 
 
+def padded_answers(answers: int) -> Shape:
+    """The last two axes of the flat matrix."""
+    return answers + Row.SPARE, answers + Column.SPARE
+
+
 def padded_shapes(spec: Spec) -> Mapping[str, Shape]:
     """The shape that each flat table is unrolled from."""
     spec = spec.for_batches
@@ -53,7 +58,7 @@ def _padded_shapes(
     matrix: Shape, ranks: Shape | None, curves: Shape | None, copy_count: int
 ) -> Mapping[str, Shape]:
     *labels, answers, _ = matrix
-    padded = (answers + Row.SPARE, answers + Column.SPARE)
+    padded = padded_answers(answers)
     shapes: dict[str, Shape] = {"matrix": padded, "notes": (len(NOTES),)}
     # In each of the other tables, the one spare entry is for samples that are left out.
     if labels:
@@ -84,13 +89,9 @@ def may_be_dense(spec: Spec, name: str) -> bool:
 
 
 def batch_matrix(spec: Spec, flat_matrix: Array) -> Array:
-    """The answered cells of a full flat matrix, or of its first copy, in NumPy or in torch."""
+    """The answered cells of one copy of the flat matrix, in NumPy or in torch."""
     spec = spec.for_batches
-    shape = padded_shapes(spec)["matrix"]
-    if spec.task.is_square:
-        table = flat_matrix.reshape(shape)
-    else:
-        table = flat_matrix.reshape(-1, *shape[1:]).sum(0)
+    table = flat_matrix.reshape(*spec.shapes["matrix"][:-2], *padded_answers(spec.answers))
     return table[..., : spec.answers, : spec.answers]
 
 

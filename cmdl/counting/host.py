@@ -3,16 +3,13 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 
-import numpy as np
-
 from cmdl.counting.cells import Additions
+from cmdl.counting.joining import join_additions, join_kept
 from cmdl.counting.layout import Batch, Layout, count_inputs
 from cmdl.counting.numpy_ops import NUMPY
-from cmdl.counting.ops import Array
 from cmdl.counting.pairs import FEWEST_LABELS
 from cmdl.counting.rules import Located, locate, sum_by_input
 from cmdl.counting.tally import Tally
-from cmdl.tables.arrays import joined
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.spec import Spec
 
@@ -86,8 +83,8 @@ def _add(
             tally.add(each.additions)
     if inputs is not None:
         additions = [_shortened(tally.spec, layout, batch, each) for each in located]
-        kept = [each.kept for each in located if each.kept is not None]
-        tally.add_inputs(_join_additions(additions), _join_columns(kept), inputs)
+        kept = [each.kept for each in located]
+        tally.add_inputs(join_additions(additions), join_kept(kept), inputs)
 
 
 def pieces(spec: Spec, layout: Layout, batch: Batch) -> list[Batch]:
@@ -114,20 +111,3 @@ def _shortened(spec: Spec, layout: Layout, batch: Batch, piece: Located) -> Addi
         return piece.additions
     _, samples_each = count_inputs(spec, layout, batch.pred.shape)
     return sum_by_input(NUMPY, spec, piece.additions, len(piece.rows) // samples_each)
-
-
-def _join_additions(parts: Sequence[Additions]) -> Additions:
-    additions: Additions = {}
-    for name, (_, first_amounts) in parts[0].items():
-        positions = joined([part[name][0] for part in parts])
-        amounts = None
-        if first_amounts is not None:
-            amounts = np.concatenate([part[name][1] for part in parts])
-        additions[name] = positions, amounts
-    return additions
-
-
-def _join_columns(parts: Sequence[dict[str, Array]]) -> dict[str, Array] | None:
-    if not parts:
-        return None
-    return {name: joined([part[name] for part in parts]) for name in parts[0]}

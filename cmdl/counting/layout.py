@@ -94,12 +94,17 @@ def read_layout(ops: Ops, spec: Spec, batch: Batch, default_axis: int = -1) -> L
     )
 
 
+def sample_shape(layout: Layout, pred_shape: Sequence[int]) -> list[int]:
+    """The shape of the predictions without their class axis."""
+    shape = list(pred_shape)
+    if layout.axis is not None and layout.pred_has_class_axis:
+        del shape[layout.axis]
+    return shape
+
+
 def count_inputs(spec: Spec, layout: Layout, pred_shape: Sequence[int]) -> tuple[int, int]:
     """How many inputs a batch holds, and how many samples each of them has."""
-    samples = list(pred_shape)
-    if layout.pred_has_class_axis:
-        assert layout.axis is not None
-        del samples[layout.axis]
+    samples = sample_shape(layout, pred_shape)
     if spec.tags and len(samples) == 1:  # one sentence
         return 1, samples[0]
     return samples[0], math.prod(samples[1:])

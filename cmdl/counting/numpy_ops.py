@@ -1,6 +1,7 @@
 """The operations on the host, where looking at the values first often saves a pass."""
 
 from contextlib import AbstractContextManager
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from cmdl.tables.arrays import Values
 
 _WIDE_ROW = 56  # from here, a reduction pays for its cost per row
 _FEW_VALUES = 4096
+_FEWEST_AS_BYTES = 2**14
+_MOST_CACHED_STARTS = 2**16
 _INT64 = np.dtype(np.int64)
 _UINT64 = np.dtype(np.uint64)
 
@@ -98,9 +101,24 @@ class NumpyOps(Ops):
         return super().count_before(mask, ends)
 
     def cell(self, row: Array, column: Array, shape: tuple[int, ...]) -> Array:
+        if row.size >= _FEWEST_AS_BYTES and len(shape) == 2 and shape[0] * shape[1] <= 256:
+            row, column = row.astype(np.uint8), column.astype(np.uint8)  # see `RunningTable`
         cells = row * shape[-1]
         cells += column
         return cells
+
+    def take_turns(self, cells: Array, first: Array, copies: int, size: int) -> Array:
+        width = cells.shape[1]
+        if cells.size > _MOST_CACHED_STARTS:
+            return super().take_turns(cells, first, copies, size)
+        starts = _table_starts(copies * width, size)[first % copies * width :]
+        return cells + starts[: cells.size].reshape(cells.shape)
+
+
+@lru_cache(maxsize=8)
+def _table_starts(tables: int, size: int) -> Values:
+    """Where each table starts, over and over. Adding these is quicker than broadcasting."""
+    return np.arange(tables + _MOST_CACHED_STARTS) % tables * size
 
 
 def largest(values: Values) -> float:

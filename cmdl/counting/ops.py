@@ -128,3 +128,15 @@ class Ops(ABC):
     def cell(self, row: Array, column: Array, shape: tuple[int, ...]) -> Array:
         """Flat positions in the last two axes of a table."""
         return row * shape[-1] + column
+
+    def take_turns(self, cells: Array, first: Array, copies: int, size: int) -> Array:
+        """Give each column of `cells` a table of this size, and the rows its copies in turn.
+
+        Row i goes to copy `(first + i) % copies`.
+        """
+        width = cells.shape[1]
+        cells = cells + self.positions(width, cells) * size
+        if copies == 1:
+            return cells
+        copy = (self.row_numbers(cells) + first) % copies
+        return cells + copy[:, None] * (width * size)

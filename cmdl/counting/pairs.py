@@ -4,18 +4,19 @@ The rules then run on a few pairs, and not on millions of pixels.
 """
 
 from collections.abc import Callable
+from types import ModuleType
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from cmdl.counting import fast, flat
+from cmdl.counting import fast, flat, pair_adding
 from cmdl.counting.layout import Batch, Layout
-from cmdl.counting.pair_adding import add_pairs
-from cmdl.tables.arrays import Indices, Values
+from cmdl.tables.arrays import Indices, Values, joined
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.spec import Spec
 from cmdl.tables.table import Table
 
+# Takes a table, both sides, the extra label and the step. See `pair_adding.add_each`.
 PairAdder: TypeAlias = Callable[[Indices, Values, Values, int, int], int]
 
 FEWEST_LABELS = 2**11
@@ -28,83 +29,106 @@ class Pairs(NamedTuple):
 
     batch: Batch
     counts: Indices
-    inputs: Inputs | None
-    lengths: Indices | None
+    inputs: Inputs | None = None
+    lengths: Indices | None = None
 
 
 class PairCounter:
-    """Tables of raw pairs, with one more row and column for labels that are no class."""
+    """Tables of raw pairs, with one more row and column for labels that are no class.
+
+    The last row can stand for one ignored label. A batch with any other stray label is declined,
+    as only the rules can say what that label means.
+    """
 
     def __init__(self, spec: Spec) -> None:
         self._shape = (spec.size + 1, spec.size + 1)
-        # The last row may hold one ignored label. If there is none, 0 lets no label stand there.
+        self._size = (spec.size + 1) ** 2
+        # If no label is ignored, 0 lets none stand in the last row.
         self._extra = next((label for label in spec.ignore if not 0 <= label < spec.size), 0)
-        self._is_useful = spec.task.is_square and not (spec.needs_scores or spec.tags)
-        self._is_useful &= flat.may_be_dense(spec, "matrix")
-        self._tables: list[Indices] = []  # one in all, or one for each input
+        needs_only_labels = spec.task.is_square and not (spec.needs_scores or spec.tags)
+        self._is_useful = needs_only_labels and flat.may_be_dense(spec, "matrix")
+        self._total: Indices | None = None
+        self._by_input: list[Indices] = []  # a stack of tables for each batch
+        self._waiting_cells = 0
+        self._loops: ModuleType | None = None
         self._inputs: list[Inputs] = []
 
     @property
-    def is_empty(self) -> bool:
-        return not self._tables
-
-    @property
     def is_full(self) -> bool:
-        return bool(self._inputs) and len(self._tables) * self._tables[0].size > _MOST_WAITING_CELLS
+        return self._waiting_cells > _MOST_WAITING_CELLS
 
-    def add(self, layout: Layout, batch: Batch, inputs: Inputs | None) -> bool:
-        """Count the batch, or say that it needs the rules sample by sample."""
-        if not (self._is_useful and _is_plain_labels(layout, batch)):
+    def suits(self, layout: Layout, batch: Batch) -> bool:
+        """Whether a batch is nothing but integer labels, and nothing else is wanted of it."""
+        truth, pred, weight, mask = batch
+        are_labels = layout.truth == "labels" and layout.pred in ("labels", "codes")
+        has_no_extras = weight is None and mask is None and layout.one_hot_axis is None
+        if not (self._is_useful and are_labels and has_no_extras):
             return False
-        count = 1 if inputs is None else len(inputs)
-        truths = batch.truth.reshape(count, -1)
-        preds = batch.pred.reshape(count, -1)
-        if inputs is not None and truths.shape[1] < max(FEWEST_LABELS, self._shape[0] ** 2):
-            return False
-        adder = _adder_for(truths.size, self._shape[0] ** 2)
-        if adder is None:
-            return False
+        return _is_native_integer(truth.dtype) and _is_native_integer(pred.dtype)
 
-        is_running_table = inputs is None and not self.is_empty
-        tables = self._tables if is_running_table else list(np.zeros((count, *self._shape), int))
-        if self._add_each(adder, tables, truths, preds, 1):
-            self._add_each(adder, tables, truths, preds, -1)
+    def add_to_total(self, truth: Values, pred: Values) -> bool:
+        """Count a batch that suits, or decline it."""
+        truth, pred = truth.ravel(), pred.ravel()
+        add = self._adder_for(truth, pred)
+        if add is None or add is pair_adding.add_each:  # for a total, the rules are as quick
+            return False
+        if self._total is None:
+            self._total = np.zeros(self._shape, np.int64)
+        has_strays = add(self._total, truth, pred, self._extra, 1)
+        if has_strays:
+            add(self._total, truth, pred, self._extra, -1)  # take the batch back out
             self._is_useful = False  # where there is one stray label, more will come
+        return not has_strays
+
+    def add_by_input(self, truth: Values, pred: Values, inputs: Inputs) -> bool:
+        """Count each input of a batch that suits into a table of its own, or decline them all."""
+        samples_each = truth.size // len(inputs)
+        if samples_each < max(FEWEST_LABELS, self._size):
             return False
-        if not is_running_table:
-            self._tables += tables
-        if inputs is not None:
-            self._inputs.append(inputs)
+        truth, pred = truth.ravel(), pred.ravel()
+        add = self._adder_for(truth, pred)
+        if add is None:
+            return False
+        tables = np.zeros((len(inputs), *self._shape), np.int64)
+        for number in range(len(tables)):
+            own = slice(number * samples_each, (number + 1) * samples_each)
+            has_strays = add(tables[number], truth[own], pred[own], self._extra, 1)
+            if has_strays:
+                self._is_useful = False
+                return False
+        self._by_input.append(tables)
+        self._waiting_cells += tables.size
+        self._inputs.append(inputs)
         return True
 
-    def _add_each(
-        self, adder: PairAdder, tables: list[Indices], truths: Values, preds: Values, step: int
-    ) -> int:
-        parts = zip(tables, truths, preds, strict=True)
-        return sum(adder(table, truth, pred, self._extra, step) for table, truth, pred in parts)
+    def _adder_for(self, truth: Values, pred: Values) -> PairAdder | None:
+        if self._loops is None:
+            self._loops = fast.loops_for(len(truth))
+        if self._loops is not None:
+            return self._loops.add_pairs
+        if len(truth) < max(_FEWEST_IN_NUMPY, self._size // 16):
+            return None
+        if pair_adding.has_long_runs(truth, pred):
+            return pair_adding.add_runs
+        return pair_adding.add_each
 
-    def take(self) -> Pairs:
-        tables, inputs = self._tables, self._inputs
-        self._tables, self._inputs = [], []
-        cells = Table.from_dense(np.stack(tables) if inputs else tables[0][None])
-        owners, truth, pred = cells.coordinates
-        truth = np.where(truth == self._shape[0] - 1, self._extra, truth)
-        if not inputs:
-            return Pairs(Batch(truth, pred), cells.values, None, None)
-        lengths = np.bincount(owners, minlength=len(tables))
-        return Pairs(Batch(truth, pred), cells.values, Inputs.join(inputs), lengths)
+    def take(self) -> Pairs | None:
+        """All that has been counted since the last call, if anything."""
+        if self._total is not None:
+            cells, self._total = Table.from_dense(self._total), None
+            return Pairs(self._labels(*cells.coordinates), cells.values)
+        if not self._inputs:
+            return None
+        cells, inputs = Table.from_dense(joined(self._by_input)), Inputs.join(self._inputs)
+        self._by_input, self._inputs, self._waiting_cells = [], [], 0
+        owners, rows, columns = cells.coordinates
+        lengths = np.bincount(owners, minlength=len(inputs))
+        return Pairs(self._labels(rows, columns), cells.values, inputs, lengths)
+
+    def _labels(self, rows: Indices, columns: Indices) -> Batch:
+        is_last_row = rows == self._shape[0] - 1
+        return Batch(np.where(is_last_row, self._extra, rows), columns)
 
 
-def _is_plain_labels(layout: Layout, batch: Batch) -> bool:
-    are_labels = layout.truth == "labels" and layout.pred in ("labels", "codes")
-    has_no_extras = batch.weight is None and batch.mask is None and layout.one_hot_axis is None
-    if not (are_labels and has_no_extras):
-        return False
-    return all(side.dtype.kind in "iub" and side.dtype.isnative for side in batch[:2])
-
-
-def _adder_for(label_count: int, table_size: int) -> PairAdder | None:
-    loops = fast.loops_for(label_count)
-    if loops is not None:
-        return loops.add_pairs
-    return add_pairs if label_count >= max(_FEWEST_IN_NUMPY, table_size // 16) else None
+def _is_native_integer(dtype: np.dtype) -> bool:
+    return dtype.kind in "iub" and dtype.isnative

@@ -1,11 +1,19 @@
 """Where small batches wait to be counted together, as a call costs more than its counting."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
 
 from cmdl.counting.layout import Batch
 from cmdl.counting.ops import Array
+from cmdl.tables.arrays import Values
 from cmdl.tables.inputs import Inputs
 
+Join: TypeAlias = Callable[[Sequence[Array]], Array]
+
+# In values. With more, the allocator gives the memory back, and must fault it in again.
+HOST_CAPACITY = 2**17
 _MOST_BATCHES = 256
 
 
@@ -13,12 +21,12 @@ class BatchQueue:
     """Batches that differ in nothing but the length of their first axis.
 
     Args:
-        join: Puts arrays end to end, such as `np.concatenate` or `torch.cat`.
+        joins: For each part of a `Batch`, what puts its copies end to end, such as `torch.cat`.
         capacity: How many values may wait.
     """
 
-    def __init__(self, join: Callable[[Sequence[Array]], Array], capacity: int) -> None:
-        self._join = join
+    def __init__(self, joins: Sequence[Join] = (), capacity: int = HOST_CAPACITY) -> None:
+        self._joins = joins
         self._capacity = capacity
         self._room = capacity
         self._batches: list[Sequence[Array | None]] = []
@@ -28,7 +36,7 @@ class BatchQueue:
         return len(self._batches)
 
     def put(self, parts: Sequence[Array | None], values: int, inputs: Inputs | None = None) -> bool:
-        """Add the leading parts of a `Batch`, and say whether the queue is now full.
+        """Add the parts of a `Batch`, and say whether the queue is now full.
 
         The parts must be copies, since the caller may write over its arrays.
         """
@@ -42,10 +50,15 @@ class BatchQueue:
         """Empty the queue into one batch, with its inputs if they were given."""
         batches, inputs = self._batches, self._inputs
         self._batches, self._inputs, self._room = [], [], self._capacity
-        parts = [self._joined(arrays) for arrays in zip(*batches, strict=True)]
+        by_part = zip(self._joins, zip(*batches, strict=True), strict=True)
+        parts = [None if copies[0] is None else join(copies) for join, copies in by_part]
         return Batch(*parts), Inputs.join(inputs) if inputs else None
 
-    def _joined(self, arrays: Sequence[Array | None]) -> Array | None:
-        if arrays[0] is None or len(arrays) == 1:
-            return arrays[0]
-        return self._join(arrays)
+
+def join_of_bytes(dtype: np.dtype, row_shape: Sequence[int]) -> Join:
+    """For copies made by `tobytes`, which take a third of the time of arrays to make and join."""
+
+    def join(copies: Sequence[bytes]) -> Values:
+        return np.frombuffer(bytearray().join(copies), dtype).reshape(-1, *row_shape)
+
+    return join

@@ -109,23 +109,29 @@ class Tally:
         """Take a large batch of labels by its pairs, if that is quicker and none is bad."""
         if self._pairs is None:
             self._pairs = PairCounter(self.spec)
-        if not self._pairs.add(layout, batch, inputs if self._follows(inputs) else None):
+        pairs = self._pairs
+        if not pairs.suits(layout, batch):
             return False
-        if layout.grouped:
-            self.note(Note.GROUPED)
-        if self._pairs.is_full:
-            self._locate_pairs()
-        return True
+        if inputs is not None and self._follows(inputs):
+            is_taken = pairs.add_by_input(batch.truth, batch.pred, inputs)
+            if pairs.is_full:
+                self._locate_pairs()
+        else:
+            is_taken = pairs.add_to_total(batch.truth, batch.pred)
+        if is_taken and layout.grouped:
+            self._notes.add(Note.GROUPED)
+        return is_taken
 
     def _locate_pairs(self) -> None:
-        if self._pairs is None or self._pairs.is_empty:
+        pairs = None if self._pairs is None else self._pairs.take()
+        if pairs is None:
             return
-        batch, counts, inputs, lengths = self._pairs.take()
-        cells, _ = locate(NUMPY, self.spec, _INTEGER_LABELS, batch).additions["matrix"]
-        if inputs is None:
-            self.add({"matrix": (cells, counts)})
+        cells, _ = locate(NUMPY, self.spec, _INTEGER_LABELS, pairs.batch).additions["matrix"]
+        additions: Additions = {"matrix": (cells, pairs.counts)}
+        if pairs.inputs is None:
+            self.add(additions)
         else:
-            self.add_inputs({"matrix": (cells, counts)}, None, inputs, lengths)
+            self.add_inputs(additions, None, pairs.inputs, pairs.lengths)
 
     def absorb(self, result: Result) -> None:
         """Add what was counted elsewhere, with the same spec."""

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cmdl
-from cmdl.counting import fast, pairs
+from cmdl.counting import fast, pair_adding, pairs
 from tests.cases import CASES
 from tests.helpers import oracle, python
 
@@ -32,9 +32,29 @@ def masks(classes, shape, run_length, seed=0):
 
 
 def test_the_setting_decides_which_code_runs(setting):
-    adder = pairs._adder_for(40_000, 16)
-    assert (adder is pairs.add_pairs) == (setting == "0")
-    assert (adder is fast._load().add_pairs) == (setting == "1")
+    counter = pairs.PairCounter(cmdl.ConfusionMatrix(3).result.spec)
+    adder = counter._adder_for(*masks(3, (40_000,), 100))
+    assert adder is (pair_adding.add_runs if setting == "0" else fast._load().add_pairs)
+
+
+@pytest.mark.parametrize("length", [2048, 2049, 2111, 2112, 2113, 16_384 + 64, 16_384 + 65])
+@pytest.mark.parametrize("run_length", [2, 3, 64, 10**5])
+def test_runs_that_cross_or_end_on_a_boundary(length, run_length):
+    truth, pred = masks(5, (length,), min(run_length, length))
+    assert np.array_equal(
+        cmdl.ConfusionMatrix.from_predictions(truth, pred, 5).counts, oracle(truth, pred, 5)
+    )
+
+
+@pytest.mark.parametrize("classes", [2, 10, 11])
+def test_a_long_stream_of_few_classes_read_on_the_way(classes):
+    """Up to 10 classes, positions are bytes that are added two at a time."""
+    truth, pred = np.random.default_rng(0).integers(classes, size=(2, 50_001))
+    cm = cmdl.ConfusionMatrix(classes)
+    for rounds in 1, 2:
+        for _ in range(8):
+            cm.update(truth, pred)
+        assert np.array_equal(cm.counts, 8 * rounds * oracle(truth, pred, classes))
 
 
 @settings(max_examples=25)
@@ -116,9 +136,19 @@ def test_ties_zeros_infinities_and_nans_among_scores(classes, offset):
     assert np.array_equal(np.column_stack([cm.counts, cm.unanswered]), expected)
 
 
+THRESHOLDS = (
+    "host.FEWEST_LABELS",
+    "pairs._FEWEST_IN_NUMPY",
+    "argmax._FEW_VALUES",
+    "argmax._SCANNED_VALUES",
+    "numpy_ops._FEWEST_AS_BYTES",
+    "running_table._FEWEST_IN_TWOS",
+)
+
+
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_shared_cases_with_every_shortcut_taken(case, monkeypatch):
-    for name in "host.FEWEST_LABELS", "pairs._FEWEST_IN_NUMPY", "argmax._FEW_VALUES":
+    for name in THRESHOLDS:
         monkeypatch.setattr(f"cmdl.counting.{name}", 1)
 
     def count(classes, batches, options):

@@ -5,41 +5,50 @@ They start no threads, so they are safe in forked loaders and do not vie with th
 
 import numba
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from cmdl.tables.arrays import Indices, Mask, Values
+from cmdl.tables.arrays import Indices, Values
 
-_BLOCK = 4096
-_SAMPLED = 128  # labels at the start of a block, which show whether it has long runs
-_SHORTEST_MEAN_RUN = 4
+_WORD = 64  # labels, each with one bit that says whether a run of equal pairs ends there
+_BLOCK = 256 * _WORD
+_MOST_RUNS_IN_A_WORD = 40  # with more, it is quicker to go label by label
+_ONE = np.uint64(1)
 _MAGNITUDE = 0x7FFFFFFF  # the bits of a float32 without its sign
 _INFINITY = 0x7F800000  # any greater magnitude is a NaN
 
 
 @numba.njit(nogil=True, cache=True)
 def add_pairs(table: Indices, truth: Values, pred: Values, extra: int, step: int) -> int:
-    """See `pair_adding.add_pairs`. Each block goes run by run or label by label, as suits it."""
-    ends_run = np.empty(_BLOCK, np.bool_)
+    """See `pair_adding.add_each`. Each block goes run by run or label by label, as suits it."""
     strays = 0
     for start in range(0, len(truth), _BLOCK):
         truths = truth[start : start + _BLOCK]
         preds = pred[start : start + _BLOCK]
-        _mark_ends_of_runs(truths[:_SAMPLED], preds[:_SAMPLED], ends_run)
-        if ends_run[:_SAMPLED].sum() * _SHORTEST_MEAN_RUN > _SAMPLED:
-            strays += _add_each(table, truths, preds, extra, step)
+        if len(truths) > _WORD and _ones(_ends_of_runs(truths, preds, 0)) <= _MOST_RUNS_IN_A_WORD:
+            strays += _add_runs(table, truths, preds, extra, step)
         else:
-            ends_run[len(truths) :] = False
-            _mark_ends_of_runs(truths, preds, ends_run)
-            strays += _add_runs(table, truths, preds, ends_run, extra, step)
+            strays += _add_each(table, truths, preds, extra, step)
     return strays
 
 
+@numba.njit(inline="always")
+def _ends_of_runs(truth: Values, pred: Values, start: int) -> np.uint64:
+    """The word from `start`, which needs one more label after it. It takes no branch."""
+    word = np.uint64(0)
+    for bit in range(_WORD):
+        at = np.uint64(start + bit)  # Numba checks a signed index for being negative
+        ends_run = (truth[at] != truth[at + _ONE]) | (pred[at] != pred[at + _ONE])
+        word |= np.uint64(ends_run) << np.uint64(bit)
+    return word
+
+
 @numba.njit(cache=True)
-def _mark_ends_of_runs(truth: Values, pred: Values, ends_run: Mask) -> None:
-    """Without a branch, this takes a few vector instructions."""
-    next_truth, next_pred = truth[1:], pred[1:]
-    for at in range(len(next_truth)):
-        ends_run[at] = (truth[at] != next_truth[at]) | (pred[at] != next_pred[at])
-    ends_run[len(next_truth)] = True
+def _ones(word: np.uint64) -> int:
+    count = 0
+    while word:
+        word &= word - _ONE
+        count += 1
+    return count
 
 
 @numba.njit(cache=True)
@@ -51,19 +60,24 @@ def _add_each(table: Indices, truth: Values, pred: Values, extra: int, step: int
 
 
 @numba.njit(cache=True)
-def _add_runs(
-    table: Indices, truth: Values, pred: Values, ends_run: Mask, extra: int, step: int
-) -> int:
-    eight_marks_each = ends_run.view(np.uint64)
+def _add_runs(table: Indices, truth: Values, pred: Values, extra: int, step: int) -> int:
     strays = 0
-    previous_end = -1
-    for word in range(len(eight_marks_each)):
-        if eight_marks_each[word] == 0:
-            continue
-        for at in range(8 * word, 8 * word + 8):
-            if ends_run[at]:
-                strays += _add_pair(table, truth[at], pred[at], extra, step * (at - previous_end))
-                previous_end = at
+    done = 0
+    in_words = (len(truth) - 1) // _WORD * _WORD
+    next_word = _ends_of_runs(truth, pred, 0)
+    for start in range(0, in_words, _WORD):
+        word = next_word
+        if start + _WORD < in_words:  # its labels arrive from memory while this word is added
+            next_word = _ends_of_runs(truth, pred, start + _WORD)
+        while word:
+            end = start + np.int64(trailing_zeros(word)) + 1
+            last = np.uint64(end - 1)
+            strays += _add_pair(table, truth[last], pred[last], extra, step * (end - done))
+            done = end
+            word &= word - _ONE
+    for at in range(in_words, len(truth)):  # the first of these also ends the open run
+        strays += _add_pair(table, truth[at], pred[at], extra, step * (at + 1 - done))
+        done = at + 1
     return strays
 
 
