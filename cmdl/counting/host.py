@@ -1,7 +1,8 @@
 """Counting a batch of NumPy arrays, in pieces whose working arrays stay in the cache."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import tee
 
 from cmdl.counting.cells import Additions
 from cmdl.counting.joining import join_additions, join_kept
@@ -47,10 +48,9 @@ def count_on_host(
     parts = pieces(spec, layout, batch)
     most_at_once = 1 if check is None and inputs is None else _MOST_PIECES_AT_ONCE
     if len(parts) <= most_at_once or observe is not None or spec.tags:
-        located = _locate_each(tally, layout, parts)
-        for observer in check, observe:
-            if observer is not None:
-                observer(located)
+        located = _locate_each(tally, layout, parts, check)
+        if observe is not None:
+            observe(located)
         _add(tally, layout, batch, located, inputs)
         return
 
@@ -65,13 +65,22 @@ def count_on_host(
         done = rows.stop
 
 
-def _locate_each(tally: Tally, layout: Layout, parts: Sequence[Batch]) -> list[Located]:
-    located = []
+def _locate_each(
+    tally: Tally, layout: Layout, parts: Sequence[Batch], check: Observer | None = None
+) -> list[Located]:
+    located: Iterator[Located] = _one_by_one(tally, layout, parts)
+    if check is not None:
+        located, to_check = tee(located)  # so that each piece is checked while it is in the cache
+        check(to_check)
+    return list(located)
+
+
+def _one_by_one(tally: Tally, layout: Layout, parts: Sequence[Batch]) -> Iterator[Located]:
     first = tally.next_sample
     for part in parts:
-        located.append(locate(NUMPY, tally.spec, layout, part, first))
-        first += len(located[-1].rows)
-    return located
+        piece = locate(NUMPY, tally.spec, layout, part, first)
+        first += len(piece.rows)
+        yield piece
 
 
 def _add(

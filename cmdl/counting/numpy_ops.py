@@ -20,6 +20,9 @@ _UINT64 = np.dtype(np.uint64)
 class NumpyOps(Ops):
     xp = np
 
+    def dtype(self, x: Array) -> str:
+        return _name_of(x.dtype)
+
     def integer(self, x: Array) -> Array:
         if x.dtype is _INT64:
             return x
@@ -113,6 +116,12 @@ class NumpyOps(Ops):
             return super().take_turns(cells, first, copies, size)
         starts = _table_starts(copies * width, size)[first % copies * width :]
         return cells + starts[: cells.size].reshape(cells.shape)
+
+
+@lru_cache
+def _name_of(dtype: np.dtype) -> str:
+    """NumPy works it out in Python each time."""
+    return dtype.name
 
 
 @lru_cache(maxsize=8)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmdl.statistics import proportions
-from cmdl.statistics.estimates import Estimate, Interval, wilson
+from cmdl.statistics.estimates import Estimate, wilson_high
 from cmdl.statistics.rates import Fraction, Rate
 from cmdl.statistics.registry import find_rate
 from cmdl.statistics.sampling import Sampling
@@ -51,7 +51,6 @@ class Weakest(NamedTuple):
         rate: The rate that it was judged by.
         value: Its value of that rate.
         support: How many samples it has, or their summed weight.
-        interval: The rate's 95% interval, if one applies.
         is_clear: Whether it is below the other classes by more than chance allows among so many.
     """
 
@@ -59,7 +58,6 @@ class Weakest(NamedTuple):
     rate: str
     value: float
     support: float
-    interval: Interval[float] | None
     is_clear: bool
 
 
@@ -129,20 +127,16 @@ def weakest_class(counted: Result | Scores, rate: str = "recall") -> Weakest | N
     found = find_rate(sampling.result.spec, rate)
     quality = _quality(sampling, found)
     best_plausible = _best_plausible(sampling, quality)
-    candidates = np.flatnonzero(np.isfinite(best_plausible))
+    candidates = np.isfinite(best_plausible).nonzero()[0]
     imperfect = candidates[quality.value[candidates] < 1]
     if len(candidates) < 2 or not len(imperfect):
         return None
     position = int(imperfect[best_plausible[imperfect].argmin()])
     value = float(found.per_class(sampling.scores)[position])
     support = sampling.scores.outcomes.positives.item(position)
-    if sampling.why_no_interval(found.tables):
-        return Weakest(position, rate, value, support, None, False)
-
-    low, high = (float(ends[position]) for ends in quality.interval(1 - ALPHA))
-    interval = Interval(low, high) if found.higher_is_better else Interval(1 - high, 1 - low)
-    is_clear = _is_below_the_others(quality, position, candidates)
-    return Weakest(position, rate, value, support, interval, is_clear)
+    can_be_tested = not sampling.why_no_interval(found.tables)
+    is_clear = can_be_tested and _is_below_the_others(quality, position, candidates)
+    return Weakest(position, rate, value, support, is_clear)
 
 
 def _quality(sampling: Sampling, rate: Rate) -> Estimate:
@@ -169,8 +163,8 @@ def _best_plausible(sampling: Sampling, quality: Estimate) -> Values:
     """It is infinite for a class that cannot be judged."""
     scores = sampling.scores
     is_judged = scores.foreground & (scores.outcomes.positives > 0) & ~np.isnan(quality.value)
-    level = 1 - ALPHA / max(is_judged.sum(), 1)
-    high = wilson(quality.value, quality.size_at(1 - ALPHA), level).high
+    level = 1 - ALPHA / max(int(np.count_nonzero(is_judged)), 1)
+    high = wilson_high(quality.value, quality.size_at(1 - ALPHA), level)
     return np.where(is_judged, high, np.inf)
 
 

@@ -152,10 +152,20 @@ def size_for(value: Values, variance: Values, otherwise: Values | float) -> Valu
 
 
 def wilson(share: Values, size: Values | float, level: float) -> Interval[Values]:
+    centre, reach = _centre_and_reach(share, size, level)
+    return Interval((centre - reach).clip(0, share), (centre + reach).clip(share, 1))
+
+
+def wilson_high(share: Values, size: Values | float, level: float) -> Values:
+    centre, reach = _centre_and_reach(share, size, level)
+    return np.minimum(centre + reach, 1)
+
+
+def _centre_and_reach(share: Values, size: Values | float, level: float) -> tuple[Values, Values]:
     pull = divide(normal_quantile(level) ** 2, size)
     centre = (share + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * np.maximum(share * (1 - share), 0) + pull**2 / 4) / (1 + pull)
-    return Interval((centre - reach).clip(0, share), (centre + reach).clip(share, 1))
+    return centre, reach
 
 
 @lru_cache

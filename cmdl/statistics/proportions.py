@@ -86,7 +86,7 @@ def of_decisions(sampling: Sampling, sides: Sides, tables: Sequence[str]) -> Est
     """Successes among trials, where each of a sample's labels can be a trial."""
     independent = if_independent(sides(sampling.scores), sides(sampling.squared))
     if sampling.units is None:
-        return replace(independent, size=independent.size / sampling.result.spec.decisions)
+        return Estimate(independent.value, independent.size / sampling.result.spec.decisions)
     return _over_units(sampling, sampling.units, sides, tables, independent)
 
 
@@ -95,7 +95,9 @@ def if_independent(
 ) -> Estimate:
     """With weights, the smaller of Kish's size and the size by the linearised variance."""
     hits, trials = sides
-    share = np.clip(divide(hits, trials), 0, 1)
+    share = divide(hits, trials)
+    if trials.dtype.kind == "f":  # rounding can leave a sum of weights just outside
+        share = share.clip(0, 1)
     hit_part = (1 - share) * per_hit
     miss_part = share * per_miss
     if trials.dtype.kind != "f" or np.array_equal(trials, squared[1]):

@@ -95,24 +95,29 @@ class Rate:
 
     def class_weights(self, totals: Totals, *, by_support: bool) -> Values:
         """Each class's share in an average."""
-        weights = self._class_counts(totals, by_support=by_support)
-        return divide(weights, weights.sum(-1, keepdims=True))
+        counts, in_all = self._class_counts(totals, by_support=by_support)
+        return divide(counts, in_all[..., None])
 
-    def _class_counts(self, totals: Totals, *, by_support: bool) -> Values:
-        """How often each class counts. Areas are averaged only where they are defined."""
-        included = totals.averaged
+    def _class_counts(self, totals: Totals, *, by_support: bool) -> tuple[Values, Values]:
+        """How often each class counts, and their sum. An area counts only where it is defined."""
+        key = self.name if self.area is not None else bool(self.top_k), by_support
+        if key in totals.known_class_counts:
+            return totals.known_class_counts[key]
+        counts = totals.averaged
         if self.area is not None:
-            included = included & ~np.isnan(self.per_class(totals))
-        if not by_support:
-            return included
-        support = included * (totals.ranked if self.top_k else totals.outcomes.positives)
-        return np.where(support.any(-1, keepdims=True), support, included)
+            counts = counts & ~np.isnan(self.per_class(totals))
+        if by_support:
+            support = counts * (totals.ranked if self.top_k else totals.outcomes.positives)
+            counts = np.where(support.any(-1, keepdims=True), support, counts)
+        totals.known_class_counts[key] = counts, counts.sum(-1)
+        return totals.known_class_counts[key]
 
     def average(self, totals: Totals, *, by_support: bool) -> Values:
         """An undefined rate counts as 0."""
-        counts = self._class_counts(totals, by_support=by_support)
-        rates = self.per_class(totals)
-        return divide((np.where(np.isnan(rates), 0, rates) * counts).sum(-1), counts.sum(-1))
+        counts, in_all = self._class_counts(totals, by_support=by_support)
+        parts = self.per_class(totals) * counts
+        parts[np.isnan(parts)] = 0
+        return divide(parts.sum(-1), in_all)
 
 
 def f_beta(beta: float, name: str | None = None) -> Rate:

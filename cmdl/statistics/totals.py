@@ -1,5 +1,6 @@
 """The sums that the formulas of scores are written in."""
 
+from collections.abc import Hashable
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +21,9 @@ class Totals:
     def __init__(self, result: Result) -> None:
         self.result = result
         self.spec = result.spec
-        self.known_rates: dict[str, Values] = {}  # by class, for the averages that share them
+        # What the averages of several rates share.
+        self.known_rates: dict[str, Values] = {}
+        self.known_class_counts: dict[Hashable, tuple[Values, Values]] = {}
 
     @cached_property
     def summary(self) -> Summary:
@@ -39,7 +42,8 @@ class Totals:
     def foreground(self) -> Mask:
         """The classes that are neither ignored nor background."""
         included = np.ones(self.spec.size, bool)
-        included[[*self.spec.ignored_classes, *self.spec.background]] = False
+        for position in *self.spec.ignored_classes, *self.spec.background:
+            included[position] = False
         return included
 
     @cached_property
@@ -94,8 +98,8 @@ class Totals:
         """The row, column and count of the largest cells off the diagonal of a square matrix."""
         matrix = self.result.matrix
         rows, columns = matrix.coordinates
-        confused = np.flatnonzero((rows != columns) & (columns < self.spec.size))
-        order = np.argsort(-matrix.values[confused], kind="stable")
+        confused = ((rows != columns) & (columns < self.spec.size)).nonzero()[0]
+        order = (-matrix.values[confused]).argsort(kind="stable")
         largest = matrix.where(confused[order[: max(count, 0)]])
         true, predicted = largest.coordinates
         return list(zip(true.tolist(), predicted.tolist(), largest.values.tolist(), strict=True))

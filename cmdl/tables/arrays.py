@@ -109,6 +109,12 @@ def ranges(starts: Values, lengths: Values) -> Indices:
 
 def divide(top: Values | float, bottom: Values | float) -> Values:
     """NaN where the fraction is undefined."""
-    if np.count_nonzero(bottom) == np.size(bottom):  # the usual case, at half the cost
+    if _has_no_zero(bottom):  # the usual case, at half the cost
         return np.true_divide(top, bottom)
     return top / np.where(bottom == 0, math.nan, bottom)
+
+
+def _has_no_zero(values: Values | float) -> bool:
+    if isinstance(values, np.ndarray):
+        return bool(np.count_nonzero(values) == values.size)
+    return bool(values)

@@ -94,6 +94,8 @@ def make_spec(
     _check_keywords(options)
     names = class_names(classes)
     task: Task = MULTILABEL if multilabel else SINGLE_LABEL
+    if not options:
+        return Spec(names, task)
     ignore, ignore_names = _ignored(options, names, task, by_name)
     spec = Spec(
         classes=names,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cmdl.common import limits
-from cmdl.common.names import Name
+from cmdl.common.names import Name, is_renumbered
 from cmdl.tables import score_bins
 from cmdl.tables.arrays import Shape
 from cmdl.tables.tasks import SINGLE_LABEL, Task
@@ -71,6 +71,11 @@ class Spec:
     def decisions(self) -> int:
         """How many decisions one sample has."""
         return self.task.decisions(self.size)
+
+    @cached_property
+    def is_renumbered(self) -> bool:
+        """Whether an integer name is not its own position, so that labels are looked up."""
+        return is_renumbered(self.classes)
 
     @property
     def binary(self) -> bool:

@@ -54,7 +54,7 @@ def test_without_a_sample_size_nothing_is_claimed():
     assert (found.p_value, found.beats) == (None, False)
     assert "weighted sums" in found.reason
     weakest = claims.weakest_class(result)
-    assert (weakest.position, weakest.interval, weakest.is_clear) == (1, None, False)
+    assert (weakest.position, weakest.is_clear) == (1, False)
 
 
 @pytest.mark.parametrize("rate", ["recall", "fnr"])
@@ -62,7 +62,6 @@ def test_the_weakest_class_allows_for_support(rate):
     result = of_recalls([3, 500, 500, 500], [1, 450, 300, 460])
     weakest = claims.weakest_class(result, rate)
     assert (weakest.position, weakest.support, weakest.is_clear) == (2, 500, True)
-    assert weakest.interval.low < weakest.value < weakest.interval.high
     assert claims.weakness_order(result, rate)[0] == 2
 
 

@@ -70,7 +70,7 @@ def _add_runs(table: Indices, truth: Values, pred: Values, extra: int, step: int
         if start + _WORD < in_words:  # its labels arrive from memory while this word is added
             next_word = _ends_of_runs(truth, pred, start + _WORD)
         while word:
-            end = start + np.int64(trailing_zeros(word)) + 1
+            end = start + trailing_zeros(np.int64(word)) + 1
             last = np.uint64(end - 1)
             strays += _add_pair(table, truth[last], pred[last], extra, step * (end - done))
             done = end

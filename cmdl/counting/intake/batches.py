@@ -36,7 +36,7 @@ def read_batch(spec: Spec, y_true: object, y_pred: object, sample_weight: object
     else:
         truth, pred = _arrays(spec, y_true, y_pred)
     batch = Batch(truth, pred, weight)
-    if is_text(truth) or is_text(pred) or labels.lookup_for(spec).is_renumbered:
+    if is_text(truth) or is_text(pred) or spec.is_renumbered:
         return _with_positions(spec, batch)
     return batch
 
@@ -106,7 +106,7 @@ def _with_positions(spec: Spec, batch: Batch) -> Batch:
         return batch
 
     truth_has_names, pred_has_names = is_text(truth), is_text(pred)
-    if labels.lookup_for(spec).is_renumbered:
+    if spec.is_renumbered:
         stand_ins = Batch(_as_numbers(truth), _as_numbers(pred))
         layout = read_layout(NUMPY, spec, stand_ins)
         truth_has_names |= layout.truth == "labels" and not _has_soft_labels(spec, truth)

@@ -68,7 +68,7 @@ def multi_hot(spec: Spec, rows: Sequence[Any], *, is_truth: bool) -> Values:
 
 def _positions(spec: Spec, entries: Values, names: list[Any], is_truth: bool) -> Values:
     lookup = labels.lookup_for(spec)
-    if not (is_text(entries) or lookup.is_renumbered):
+    if not (is_text(entries) or spec.is_renumbered):
         found = [name if name in range(spec.size) else None for name in names]
     else:
         found = [lookup.find(name) for name in names]
@@ -87,7 +87,7 @@ def _check_not_indicators(spec: Spec, entries: Values, repeats: bool) -> None:
             f"Multilabel needs one shape for both sides, with {spec.size} entries in each row "
             "of 0 and 1. Check the labels, or list each sample's label ids once."
         )
-    if spec.size == 2 and entries.size and not labels.lookup_for(spec).is_renumbered:
+    if spec.size == 2 and entries.size and not spec.is_renumbered:
         raise CmdlError(
             "With two labels, [0, 1] could be both labels' ids, or a no and a yes. Pass sets of "
             "ids, lists of names, or rows with a 0 or 1 for each label."

@@ -11,7 +11,7 @@ import numpy as np
 
 from cmdl.common import limits
 from cmdl.common.errors import CmdlError
-from cmdl.common.names import Name, class_positions, is_renumbered, listing, plain_name, several
+from cmdl.common.names import Name, class_positions, listing, plain_name, several
 from cmdl.counting.intake.containers import is_collection, is_missing, is_text
 from cmdl.tables.arrays import Indices, Values, factorize
 from cmdl.tables.spec import IGNORED_NAME, Spec
@@ -51,18 +51,24 @@ def labels_in(values: Values) -> list[Name | None]:
     """The distinct labels alone. Small integers need neither a sort nor, usually, a full look."""
     if values.dtype.kind not in "iub" or not values.size:
         return distinct_labels(values).names
-    lowest, highest = values.min().item(), values.max().item()
-    if values.dtype.kind == "b" or highest - lowest < 2:
-        return sorted({lowest, highest})
-    if lowest < 0 or highest > limits.CLASSES:
+    flat = values.reshape(-1)
+    if flat.dtype.kind == "b":
+        return sorted({flat.min().item(), flat.max().item()})
+    unsigned = flat.view(flat.dtype.str.replace("i", "u"))  # a negative label turns large
+    top = unsigned.argmax()
+    highest = flat.item(top)
+    if not 0 <= highest <= limits.CLASSES:
         return distinct_labels(values).names
 
-    flat = values.reshape(-1)
     occurs = np.zeros(highest + 1, bool)
+    occurs[highest] = True
     start = 32 * len(occurs)
     occurs[flat[:start]] = True
-    if not occurs[lowest:].all():
-        occurs[flat[start:]] = True
+    if not occurs.all():
+        lowest = flat.item(unsigned.argmin())
+        occurs[lowest] = True
+        if not occurs[lowest:].all():
+            occurs[flat[start:]] = True
     return occurs.nonzero()[0].tolist()  # type: ignore[return-value]
 
 
@@ -120,10 +126,6 @@ class ClassLookup:
         self.classes = classes
 
     @cached_property
-    def is_renumbered(self) -> bool:
-        return is_renumbered(self.classes)
-
-    @cached_property
     def positions(self) -> dict[Name, int]:
         return class_positions(self.classes)
 
@@ -168,7 +170,7 @@ def true_positions(spec: Spec, truth: Values) -> Indices:
             raise missing_truth()
         if name in spec.ignore_names:
             positions.append(IGNORED_NAME)
-        elif isinstance(name, int) and name in spec.ignore and not lookup.is_renumbered:
+        elif isinstance(name, int) and name in spec.ignore and not spec.is_renumbered:
             positions.append(name)  # padding such as -100 among names
         else:
             positions.append(lookup.find(name))
