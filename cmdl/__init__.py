@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from cmdl.matrices.multilabel import MultilabelConfusionMatrix
     from cmdl.matrices.predictions import Predictions
     from cmdl.matrices.slices import Slices
+    from cmdl.rendering.matching import InOrder
     from cmdl.rendering.page import Page
     from cmdl.rendering.report import Report
     from cmdl.rendering.slices_report import SlicesReport
@@ -39,6 +40,7 @@ __all__ = [
     "ConfusionMatrix",
     "Curves",
     "HeatmapStyle",
+    "InOrder",
     "Interval",
     "MultilabelConfusionMatrix",
     "Options",
@@ -63,6 +65,7 @@ _MODULE_OF = {
     "ConfusionMatrix": "cmdl.matrices.matrix",
     "Curves": "cmdl.matrices.curves",
     "HeatmapStyle": "cmdl.rendering.style",
+    "InOrder": "cmdl.rendering.matching",
     "Interval": "cmdl.statistics.intervals",
     "MultilabelConfusionMatrix": "cmdl.matrices.multilabel",
     "Options": "cmdl.tables.options",

@@ -14,6 +14,7 @@ from cmdl.counting import host
 from cmdl.counting.layout import Batch, Layout
 from cmdl.counting.queue import BatchQueue
 from cmdl.counting.tally import Tally
+from cmdl.counting.trail import Trail
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.result import Note, Result
 from cmdl.tables.spec import Spec
@@ -52,6 +53,7 @@ class Counter:
 
     def reset(self) -> None:
         self._tally = Tally(self._spec)
+        self.trail = Trail()
         self.rows_counted = 0  # it is up to date after `read`
         self._on_device: DeviceTables | None = None
         self._queue = BatchQueue()
@@ -105,7 +107,7 @@ class Counter:
             return
         if route.device.type == "cuda":
             refuse_capture()
-        described = self._described(route, about, rows)
+        described = self._described(route, batch, about, rows)
         if rows is not None and rows.is_real is not None:
             batch, described = real_rows(batch, described, rows.is_real, route.device)
             route = self._route(forms_of(batch), batch) or route
@@ -118,13 +120,14 @@ class Counter:
             self._count_now(route, batch, described, own)
         else:
             self._enqueue(route, batch, described)
-        if is_bare and (described is None or self._inputs_repeat(route, rows)):
+        if is_bare and (described is None or self._repeats(route, described)):
             self._open_queue(route, {})
             self._repeated_form, self._repeated, self._repeated_inputs = form, route, described
 
-    def _inputs_repeat(self, route: Route, rows: Rows | None) -> bool:
-        """Large inputs of which only the size is known are described alike in every batch."""
-        return rows is None and route.queueing is None and not self._spec.keep_predictions
+    def _repeats(self, route: Route, described: Described) -> bool:
+        """Whether large inputs will be described alike in the next batch of this form."""
+        is_only_sized = described.inputs.is_order_unseen and not self._spec.keep_predictions
+        return is_only_sized and route.queueing is None
 
     def _route(self, form: Hashable, batch: Batch) -> Route | None:
         """None for a sparse batch."""
@@ -137,7 +140,9 @@ class Counter:
             route = self._routes[form] = plan_route(self._spec, batch, self._default_axis)
         return route
 
-    def _described(self, route: Route, about: About | None, rows: Rows | None) -> Described | None:
+    def _described(
+        self, route: Route, batch: Batch, about: About | None, rows: Rows | None
+    ) -> Described | None:
         if about is None and not self._spec.follows_inputs:
             return None
         if about is None:
@@ -148,6 +153,9 @@ class Counter:
             has_places = rows.places is not None and len(rows.places) == len(inputs)
             places = rows.places if has_places else inputs.places
             inputs = replace(inputs, places=places, is_shuffled=rows.is_shuffled)
+            self.trail.lose()
+        elif self._spec.follows_inputs and inputs.places is None:
+            inputs = replace(inputs, is_order_unseen=not self.trail.goes_on_with(batch.truth))
         if not (self._spec.follows_inputs or inputs.column_names):
             return None
         return Described(inputs, columns)
@@ -244,6 +252,10 @@ class Counter:
         self._flush()
         self._drain()
         self._repeated_form = None
+        if self.trail.has_begun and result.inputs is not None:
+            result = replace(result, inputs=replace(result.inputs, is_order_unseen=True))
+        if result.has_samples:
+            self.trail.lose()
         self._tally.absorb(result)
 
     def read(self) -> Result:

@@ -53,6 +53,8 @@ class TorchTally:
             check_counted_alike(self.spec, start.spec)
         with self._lock:
             self._counter.reset()
+            if start is not None and start.has_samples:
+                self._counter.trail.lose()
             self.updates = 0
             self.start = start
             self.origin = Origin()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -15,6 +16,7 @@ from cmdl.counting.numpy_ops import NUMPY, largest, smallest
 from cmdl.counting.queue import BatchQueue, join_of_bytes
 from cmdl.counting.rules import Located, locate
 from cmdl.counting.tally import Tally
+from cmdl.counting.trail import Trail
 from cmdl.tables.arrays import Values
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.result import Note, Result
@@ -52,6 +54,9 @@ class CheckedTally:
         self._queue: BatchQueue | None = None
         self._repeated: _Repeated | None = None
         self._notes: set[Note] = set() if start is None else set(start.notes)
+        self._trail = Trail()
+        if start is not None and start.has_samples:
+            self._trail.lose()
         self._has_unanswered = False
         self._has_warned = False
 
@@ -94,7 +99,10 @@ class CheckedTally:
         sizes = intake.sequence_lengths(y_true) if self.spec.tags else None
         if sizes is None:
             sizes = Inputs.plain(count, samples_each).sizes
-        return intake.describe_inputs(sizes, *description, beside={"y_true": y_true})
+        inputs = intake.describe_inputs(sizes, *description, beside={"y_true": y_true})
+        if self.spec.follows_inputs and not self._trail.goes_on_with(y_true):
+            return replace(inputs, is_order_unseen=True)
+        return inputs
 
     def _count(self, layout: Layout, batch: Batch, inputs: Inputs | None) -> None:
         self._tally.check_columns(inputs)

@@ -136,7 +136,9 @@ def add_results(first: Result, second: Result) -> Result:
     if total.inputs is None or _are_parts_of_one_data_set(total.inputs):
         return total
     is_in_order = _is_in_data_order(first.inputs) and _is_in_data_order(second.inputs)
-    return replace(total, inputs=replace(total.inputs, places=None, is_shuffled=not is_in_order))
+    # Two folds, say, are each in order, but not together.
+    inputs = replace(total.inputs, places=None, is_shuffled=not is_in_order, is_order_unseen=True)
+    return replace(total, inputs=inputs)
 
 
 def _are_parts_of_one_data_set(inputs: Inputs) -> bool:

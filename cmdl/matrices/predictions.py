@@ -42,7 +42,7 @@ class Predictions:
     Attributes:
         classes: The names of the classes.
         index: Each sample's place in the data set, where ignored samples also have one. If
-            `is_shuffled`, it is only the place in the order of counting.
+            cmdl did not see the loader, or `is_shuffled`, it is the place in the order of counting.
         truth: The true class's position in `classes`. In multilabel, 1 or 0 for each label.
         predicted: The prediction, likewise. It is -1 where there was no answer.
         confidence: The predicted class's probability if `from_logits` was given, and otherwise
@@ -159,8 +159,8 @@ class Predictions:
                 list, a column or the data set itself. Or a dict of them by id.
 
         Raises:
-            CmdlError: If they cannot be the counted inputs, or if the samples were shuffled and
-                nothing says which is which.
+            CmdlError: If they cannot be the counted inputs, or if the samples may have been
+                shuffled and nothing says which is which.
         """
         if inputs is None:
             return self

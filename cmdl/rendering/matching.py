@@ -4,7 +4,7 @@ A position is never taken on trust: a picture beside the wrong sample is worse t
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -12,15 +12,13 @@ import numpy as np
 
 from cmdl.common.errors import CmdlError
 from cmdl.common.names import listing
-from cmdl.counting.intake import to_numpy
+from cmdl.rendering.label_check import UnknownOrder, labels_prove_order
 from cmdl.tables.arrays import Values, factorize
 from cmdl.tables.inputs import Inputs
-from cmdl.tables.samples import LEFT_OUT, Samples
+from cmdl.tables.samples import Samples
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-_LABELS_CHECKED = 64
 
 
 class Lookup(Protocol):
@@ -31,8 +29,32 @@ class Lookup(Protocol):
     def __getitem__(self, key: Any, /) -> object: ...
 
 
-class UnknownOrder(CmdlError):
-    """Nothing says which of the user's inputs belongs to which sample."""
+@dataclass(frozen=True)
+class InOrder:
+    """Inputs of which you know that they are in the order in which their samples were counted.
+
+    Batches from a loop of your own may have been shuffled, so they get pictures only if ids, the
+    inputs' own labels or this wrapper say which input is whose.
+
+    Args:
+        inputs: An array, a list, a column or a data set.
+
+    Example:
+        >>> import cmdl
+        >>> cm = cmdl.ConfusionMatrix(["bad", "good"], keep_predictions=True)
+        >>> cm.update([0, 1], [0, 1])
+        >>> cm.update([1], [0])
+        >>> cm.mistakes(inputs=cmdl.InOrder(["dull", "fine", "not bad"])).preview(0)
+        'not bad'
+    """
+
+    inputs: Lookup
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __getitem__(self, key: Any, /) -> object:
+        return self.inputs[key]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,65 +75,67 @@ def match_inputs(counted: Inputs | None, given: Lookup, samples: Samples | None 
     """Find each counted input among the user's. Its labels, if any, must agree with `samples`.
 
     Raises:
-        UnknownOrder: If the inputs were shuffled and have neither places nor usable ids.
+        UnknownOrder: If the inputs may have been shuffled and have neither places nor usable ids.
         CmdlError: If the user's inputs cannot be those that were counted.
     """
     if counted is None:
         raise CmdlError("inputs= needs the samples. Pass keep_predictions=True when counting.")
+    if isinstance(given, InOrder):
+        counted, given = replace(counted, is_order_unseen=False), given.inputs
     if isinstance(given, str | PathLike) or not hasattr(given, "__len__"):
         raise CmdlError(
             "inputs must be an array, a list or a data set with one image, path or text for each "
             f"input, not a {type(given).__name__}."
         )
+    keys = _by_id(counted, given)
+    needs_proof = keys is None and counted.is_order_unseen
+    if keys is None:
+        keys = _by_position(counted, len(given))
     if isinstance(given, Mapping):
-        return Matched(given, _keys_of_mapping(counted, given))
+        _check_keys(keys, given)
+    matched = Matched(getattr(given, "iloc", given), keys)
 
-    positions = _by_own_labels(counted, given)
-    if positions is None:
-        positions = _by_position(counted, len(given))
-    matched = Matched(getattr(given, "iloc", given), positions)
+    is_proved = False
     if samples is not None and samples.truth.ndim == 1 and (counted.sizes == 1).all():
-        _check_labels(matched, samples.truth)
+        is_proved = labels_prove_order(lambda row: matched.items[keys.item(row)], samples.truth)
+    if needs_proof and not is_proved:
+        raise UnknownOrder(
+            "These samples came in batches that may have been shuffled, so cmdl cannot tell which "
+            "input belongs to which. If you counted them in the order of the inputs, pass "
+            "inputs=cmdl.InOrder(...). Otherwise count with each one's index as ids=."
+        )
     return matched
 
 
-def _check_labels(matched: Matched, truth: Values) -> None:
-    """A data set's own labels can reveal a shuffle that no one mentioned.
-
-    The classes may since have been renamed or merged, but one label cannot have become two.
-    """
-    counted_rows = np.flatnonzero(truth != LEFT_OUT)
-    step = max(len(counted_rows) // _LABELS_CHECKED, 1)
-    class_of_label: dict[object, int] = {}
-    for row in counted_rows[::step].tolist():
-        item = matched.items[matched.keys.item(row)]
-        if not (isinstance(item, tuple) and len(item) == 2):
-            return
-        label = item[1]
-        if hasattr(label, "shape") and not label.shape:
-            label = to_numpy(label).item()
-        if not isinstance(label, int | str):
-            return
-        if class_of_label.setdefault(label, truth[row]) != truth[row]:
-            raise UnknownOrder(
-                "The labels in inputs are not those of the counted samples, so the samples were "
-                "shuffled or are of another split. Pass each one's index in the data set as ids=."
-            )
+def _by_id(counted: Inputs, given: Lookup) -> Values | None:
+    """The keys, if the ids give them."""
+    if counted.ids is None or counted.ids_repeat:
+        return None
+    if isinstance(given, Mapping):
+        return counted.ids
+    positions = _by_own_labels(counted, given)
+    if positions is not None:
+        return positions
+    ids = _if_indices(counted, counted.ids, len(given))
+    places = _if_indices(counted, counted.places, len(given))
+    is_at_odds = ids is not None and places is not None and not np.array_equal(places, ids)
+    if is_at_odds and not counted.is_order_unseen:  # then its places are only those of counting
+        raise UnknownOrder(
+            "The inputs could be in the order of the data set or in that of the ids, and the two "
+            "differ. Pass inputs as a dict by id."
+        )
+    return ids
 
 
-def _keys_of_mapping(counted: Inputs, given: Mapping[object, object]) -> Values:
-    keys = counted.ids
-    if keys is None or counted.ids_repeat:
-        keys = _by_position(counted, len(given))
+def _check_keys(keys: Values, given: Mapping[object, object]) -> None:
     missing = [key for key in keys.tolist() if key not in given]
     if missing:
         raise CmdlError(f"inputs has no entry for {listing(missing)}. Key it by the inputs' ids.")
-    return keys
 
 
 def _by_own_labels(counted: Inputs, given: Lookup) -> Values | None:
     """The positions of the ids in a frame's index, or among paths that served as ids."""
-    if counted.ids is None or counted.ids_repeat or not len(given):
+    if counted.ids is None or not len(given):
         return None
     ids = counted.ids.tolist()
     candidates = []
@@ -139,18 +163,9 @@ def _as_text(item: object) -> object:
 
 
 def _by_position(counted: Inputs, length: int) -> Values:
-    is_one_slice = any((column == column[:1]).all() for column in counted.slices.values())
-    places = _if_indices(counted.places, length, may_be_part=is_one_slice)
-    ids = _if_indices(counted.ids, length, may_be_part=is_one_slice)
-    if places is not None and ids is not None and not np.array_equal(places, ids):
-        raise UnknownOrder(
-            "The inputs could be in the order of the data set or in that of the ids, and the two "
-            "differ. Pass inputs as a dict by id."
-        )
-    for indices in places, ids:
-        if indices is not None:
-            return indices
-
+    places = _if_indices(counted, counted.places, length)
+    if places is not None:
+        return places
     if counted.is_shuffled and counted.places is None:
         raise UnknownOrder(
             "These samples may have been shuffled, so cmdl cannot tell which input belongs to "
@@ -169,15 +184,16 @@ def _by_position(counted: Inputs, length: int) -> Values:
     return np.arange(length)
 
 
-def _if_indices(column: Values | None, length: int, *, may_be_part: bool) -> Values | None:
+def _if_indices(counted: Inputs, column: Values | None, length: int) -> Values | None:
     """The column, if it can index a data set of this length."""
     if column is None or column.dtype.kind not in "iu" or not len(column):
         return None
     needed = int(column.max()) + 1
     if column.min() < 0 or needed > length:
         return None
+    is_one_slice = any((values == values[:1]).all() for values in counted.slices.values())
     # Numbers without a gap describe a whole data set, so a longer one is another split.
-    if needed < length and needed - int(column.min()) <= len(column) and not may_be_part:
+    if needed < length and needed - int(column.min()) <= len(column) and not is_one_slice:
         return None
     if len(factorize(column).distinct) < len(column):  # clusters, or several data sets together
         return None

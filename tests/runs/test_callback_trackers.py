@@ -37,7 +37,7 @@ def test_from_lightning(tmp_path):
     trainer(callback, logger=[board, flow, biases], max_epochs=2).fit(Echo(), DATA, DATA)
     tracked.assert_tracked(tracked.from_tensorboard(board.log_dir), callback.run)
     tracked.assert_tracked(tracked.from_mlflow(flow.run_id), callback.run)
-    tracked.assert_tracked(tracked.from_wandb(biases.experiment), callback.run)
+    tracked.assert_tracked(tracked.from_wandb(biases.experiment, "val_macro_f1"), callback.run)
 
 
 def test_a_logger_that_is_down_does_not_end_training():

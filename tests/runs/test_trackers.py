@@ -40,8 +40,22 @@ def test_wandb_keeps_the_users_rows_and_ours(tmp_path, style):
     expected = [] if style == "nothing" else [(epoch, epoch + 1) for epoch in EPOCHS]
     assert [(row["loss"], row["epoch"]) for row in rows if "loss" in row] == expected
     for split in "train", "val":
-        found = [row[f"{split}_accuracy"] for row in rows if f"{split}_accuracy" in row]
+        found = [row[key] for row in rows if (key := f"cmdl/{split}_accuracy") in row]
         assert found == run.history("accuracy", split).tolist()
+
+
+def test_wandb_keeps_the_users_values_of_the_same_names(tmp_path):
+    import wandb
+
+    biases = wandb.init(dir=tmp_path)
+    own = {"val_accuracy": -1, "val/epoch": -2, "val/report": -3, "val/heatmap": -4}
+    wandb.log(own, step=0)
+    record(Run(trackers="wandb"), "val", 0)
+    record(Run(trackers=cmdl.trackers.WandB(prefix="")), "test", 0)
+    (row,) = filter(None, tracked.wandb_rows(biases))
+    assert {key: row[key] for key in own} == own
+    assert row["cmdl/val_accuracy"] >= 0
+    assert row["test_accuracy"] >= 0
 
 
 def test_wandb_does_not_move_on_within_an_epoch(tmp_path):

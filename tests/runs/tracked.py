@@ -54,7 +54,7 @@ def wandb_rows(run):
     return rows
 
 
-def from_wandb(run, key="val_macro_f1"):
+def from_wandb(run, key="cmdl/val_macro_f1"):
     files = Path(run.dir)
     rows = wandb_rows(run)
 
@@ -63,8 +63,8 @@ def from_wandb(run, key="val_macro_f1"):
 
     return (
         column(key),
-        [(files / path).read_bytes() for path in column("val/heatmap.path")],
-        [(files / path).read_text() for path in column("val/report.path")],
+        [(files / path).read_bytes() for path in column("cmdl/val/heatmap.path")],
+        [(files / path).read_text() for path in column("cmdl/val/report.path")],
     )
 
 

@@ -36,6 +36,7 @@ def encode(result: Result) -> tuple[dict[str, Json], dict[str, Values]]:
         arrays |= {f"sample_{name}": each for name, each in result.samples.columns().items()}
     if result.inputs is not None:
         meta["shuffled"] = bool(result.inputs.is_shuffled)
+        meta["order_unseen"] = bool(result.inputs.is_order_unseen)
         arrays |= _input_arrays(result.inputs)
     if result.input_counts is not None:
         arrays |= _table_arrays("by_input_", result.input_counts)
@@ -126,7 +127,9 @@ def _read_inputs(archive: Archive) -> Inputs:
     if "input_place" in archive:
         places = archive.integers("input_place", (count,), 0, 2**63 - 1).astype(np.int64)
     slices = _read_slices(archive, "input_", "slices", count)
-    return Inputs(sizes, ids, clusters, slices, places, archive.meta.get("shuffled", bool))
+    is_shuffled = archive.meta.get("shuffled", bool)
+    is_order_unseen = bool(archive.meta.optional("order_unseen", bool))
+    return Inputs(sizes, ids, clusters, slices, places, is_shuffled, is_order_unseen)
 
 
 def _read_groups(archive: Archive, spec: Spec) -> Groups:

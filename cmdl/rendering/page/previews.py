@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cmdl.common.progress import progress
-from cmdl.rendering.matching import Lookup, Matched, UnknownOrder, match_inputs
+from cmdl.rendering.label_check import UnknownOrder
+from cmdl.rendering.matching import Lookup, Matched, match_inputs
 from cmdl.rendering.names import short_name
 from cmdl.rendering.page import budget
 from cmdl.rendering.page.reference import NO_INPUT, Reference

@@ -22,14 +22,17 @@ class WandB(Tracker):
 
     Args:
         run: By default the one that `wandb.init()` started.
+        prefix: What every key starts with. A row holds one value for each key and W&B does not
+            show which it has, so without a prefix a score could replace your own of that name.
     """
 
     in_background = False  # the row that is open depends on the moment; W&B uploads by itself
 
-    def __init__(self, run: "WandBRun | None" = None) -> None:
+    def __init__(self, run: "WandBRun | None" = None, *, prefix: str = "cmdl/") -> None:
         with needs_extra("wandb"):
             import wandb  # noqa: F401
         self._run = run
+        self._prefix = prefix
         self._open_row: tuple[str, int] | None = None  # the run's id, and the step
         self._epochs_in_row: dict[str, int] = {}  # by split
 
@@ -61,7 +64,7 @@ class WandB(Tracker):
             for name, picture in renderings.pictures.items():
                 row[f"{split}/{name}"] = wandb.Image(as_image(picture))
         finally:
-            run.log(row, commit=False)
+            run.log({self._prefix + key: value for key, value in row.items()}, commit=False)
 
     def _make_room(self, run: "WandBRun", split: str, epoch: int) -> None:
         if run.settings.mode == "shared":  # it has no steps to protect
