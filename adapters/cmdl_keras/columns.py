@@ -12,7 +12,6 @@ from cmdl.common.names import listing
 from cmdl.counting.intake import describe_inputs, to_column
 from cmdl.tables.inputs import Inputs, slice_column
 from cmdl.tables.result import Result
-from cmdl.tables.tasks import ENTITIES
 from cmdl_keras.order import Order
 
 Column: TypeAlias = ArrayLike
@@ -138,7 +137,7 @@ def _holds_tables(slices: object) -> bool:
 
 def _digest_of_labels(result: Result) -> bytes:
     """Which true labels each input or group has. Predictions play no part in it."""
-    if result.samples is not None and result.spec.task is not ENTITIES:
+    if result.samples is not None and result.spec.task.has_given_samples:
         return hashlib.sha256(result.samples.truth.tobytes()).digest()
     if result.input_counts is not None:
         table = result.input_counts["matrix"]
@@ -146,9 +145,7 @@ def _digest_of_labels(result: Result) -> bytes:
         table = result.groups.tables["matrix"]
     else:
         return b""
-    truth = table.summed(len(table.shape) - 1)
-    if result.spec.task is ENTITIES:  # the last row holds the entities that were made up
-        truth = truth.where(truth.coordinates[1] < result.spec.size - 1)
+    truth = result.spec.task.true_labels(table)
     cells = np.stack(truth.coordinates)
     counts = b"" if truth.is_weighted else truth.values.tobytes()
     return hashlib.sha256(cells.tobytes() + counts).digest()

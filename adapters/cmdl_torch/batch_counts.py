@@ -35,7 +35,7 @@ class BatchCounts:
 
     def __init__(self, spec: Spec, size: int) -> None:
         self._spec = spec
-        self._has_copies = not spec.task.is_square
+        self._has_copies = flat.copies(spec) > 1
         self._size = size
         self._table: Array = None
 

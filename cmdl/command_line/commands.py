@@ -92,7 +92,8 @@ def _report(args: Namespace) -> Answer:
         return run_page(run, record, inputs)
 
     slices: dict[str, Printable] = {
-        ",".join(names): matrix.by(*names).report(digits=args.digits) for names in args.by
+        ",".join(names): matrix.by(*names).report(digits=args.digits, slicings=len(args.by))
+        for names in args.by
     }
     report = matrix.report(intervals=args.intervals, digits=args.digits)
     found = Answer(report, matrix.score, matrix.plot, page, slices=slices)

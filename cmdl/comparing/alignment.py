@@ -150,6 +150,4 @@ def _costs_for(wanted: Spec, spec: Spec) -> Values:
     order = _positions(wanted.classes, spec.classes)
     if spec.costs is None or spec.size != wanted.size or (order < 0).any():
         return np.zeros(0)
-    if spec.task.is_square:
-        return spec.costs[np.ix_(order, order)]
-    return np.broadcast_to(spec.costs, (spec.size, 2, 2))[order]
+    return spec.task.costs_in_order(spec.costs, order)

@@ -90,7 +90,7 @@ def _what_would_settle(standings: "Standings", evidence: Evidence) -> list[str]:
     if any(side.kind == "seeds" and len(side.runs) == 2 for side in standings.sides):
         remedy = "Two seeds say very little about the spread between seeds, so a third"
     return [
-        f"That does not show that they are equal: they may differ in {standings.score} by up to "
+        f"The two are not shown to be equal: they may differ in {standings.score} by up to "
         f"{largest}. {remedy} would narrow that."
     ]
 

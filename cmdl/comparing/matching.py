@@ -13,7 +13,6 @@ from cmdl.tables.arrays import Indices, Mask, Values, factorize
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.result import Result
 from cmdl.tables.samples import Samples
-from cmdl.tables.tasks import ENTITIES
 
 
 class Unmatched(NamedTuple):
@@ -116,7 +115,7 @@ def _is_wrong(samples: Samples) -> Mask:
 
 def match_samples(first: Result, second: Result) -> Changes | None:
     """Two results with one order of classes, sample by sample, if they hold the same samples."""
-    if first.spec.task is ENTITIES:  # each model finds its own entities
+    if not first.spec.task.has_given_samples:
         return None
     reordered = in_order_of(first, second)
     if reordered is None or first.samples is None or reordered.samples is None:

@@ -17,7 +17,6 @@ from cmdl.tables.inputs import Inputs
 from cmdl.tables.result import Result
 from cmdl.tables.samples import Samples
 from cmdl.tables.table import Table
-from cmdl.tables.tasks import ENTITIES
 
 _WEIGHT_TOLERANCE = 1e-6  # some frameworks sum weights in float32
 
@@ -176,11 +175,9 @@ def _mark_truths(result: Result, marks: Values) -> Values:
 
 
 def _mark_cells(result: Result, matrix: Table, marks: Values) -> Values:
-    owners, classes, *rest = matrix.coordinates
-    answers = 1 if result.spec.task.is_square else rest[0]
-    marked = matrix.values * marks[classes, answers]
-    if result.spec.task is ENTITIES:  # the row of "nothing" is made by the model
-        marked[classes == result.spec.size - 1] = 0
+    truth = result.spec.task.true_labels(matrix)
+    owners, classes, *answers = truth.coordinates
+    marked = truth.values * marks[classes, answers[0] if answers else 1]
     return sum_by(owners, marked, matrix.shape[0])
 
 

@@ -68,6 +68,7 @@ class Slices(Mapping[SliceKey, Matrix], Generic[Matrix]):
         *,
         digits: int = 3,
         limit: int | None = None,
+        slicings: int = 1,
     ) -> "SlicesReport":
         """Each slice's scores with 95% intervals, the largest gaps, and the slices that are worse.
 
@@ -78,6 +79,7 @@ class Slices(Mapping[SliceKey, Matrix], Generic[Matrix]):
             scores: Names that `score` takes. By default, a few that suit the task.
             digits: How many decimals to print.
             limit: How many slices to print, the worst first.
+            slicings: In how many ways you slice these samples in all. The findings allow for it.
 
         Returns:
             A report to print, or to convert with `to_frame`, `to_dict` and the like.
@@ -87,7 +89,7 @@ class Slices(Mapping[SliceKey, Matrix], Generic[Matrix]):
         """
         from cmdl.rendering.slices_report import SlicesReport
 
-        return SlicesReport(self._scored(scores), digits=digits, limit=limit)
+        return SlicesReport(self._scored(scores, slicings), digits=digits, limit=limit)
 
     def to_frame(self, scores: str | Sequence[str] | None = None) -> "pandas.DataFrame":
         """The report's table as a pandas frame.
@@ -121,10 +123,12 @@ class Slices(Mapping[SliceKey, Matrix], Generic[Matrix]):
 
         return plot_slices(self._scored(score), score, ax=ax, figsize=figsize)
 
-    def _scored(self, scores: str | Sequence[str] | None) -> "SliceScores":
+    def _scored(self, scores: str | Sequence[str] | None, slicings: int = 1) -> "SliceScores":
         from cmdl.statistics.subgroups import score_slices
 
-        return score_slices(self._slicing.result, self.names, several(scores) or None)
+        return score_slices(
+            self._slicing.result, self.names, several(scores) or None, slicings=max(slicings, 1)
+        )
 
     def __repr__(self) -> str:
         return f"<Slices by {', '.join(self.names)}: {listing(self._slicing.values)}>"

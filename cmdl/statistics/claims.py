@@ -9,14 +9,13 @@ import numpy as np
 
 from cmdl.statistics import proportions
 from cmdl.statistics.estimates import Estimate, wilson_high
-from cmdl.statistics.rates import Fraction, Rate
+from cmdl.statistics.rates import Rate
 from cmdl.statistics.registry import find_rate
 from cmdl.statistics.sampling import Sampling
 from cmdl.statistics.scores import Scores
-from cmdl.statistics.totals import Totals
+from cmdl.statistics.tasks import STATISTICS
 from cmdl.tables.arrays import Indices, Values, divide
 from cmdl.tables.result import Result
-from cmdl.tables.tasks import ENTITIES
 
 ALPHA = 0.05
 
@@ -82,24 +81,10 @@ def against_baseline(counted: Result | Scores) -> Baseline | None:
     """McNemar's test, one-sided. Entities and empty results have no baseline."""
     sampling = Sampling(counted)
     scores = sampling.scores
-    if scores.spec.task is ENTITIES or not scores.total:
+    constant = STATISTICS[scores.spec.task].constant_answer(scores.outcomes)
+    if constant is None or not scores.total:
         return None
-    whole = scores.outcomes
-    commonest = int(whole.positives.argmax())
-
-    def against_commonest_class(totals: Totals) -> Fraction:
-        wins = totals.summary.right - totals.outcomes.tp[..., commonest]
-        return wins, wins + totals.outcomes.fn[..., commonest]
-
-    def against_usual_answers(totals: Totals) -> Fraction:
-        is_usually_yes = whole.positives > whole.negatives
-        outcomes = totals.outcomes
-        wins = np.where(is_usually_yes, outcomes.tn, outcomes.tp).sum(-1)
-        return wins, wins + np.where(is_usually_yes, outcomes.fn, outcomes.fp).sum(-1)
-
-    name, position, wins = "hamming_loss", None, against_usual_answers
-    if scores.spec.task.is_square:
-        name, position, wins = "accuracy", commonest, against_commonest_class
+    name, position, wins = constant
     value, baseline = float(scores.value(name)), float(scores.value(f"baseline_{name}"))
     if reason := sampling.why_no_interval():
         return Baseline(name, value, baseline, position, None, False, reason)

@@ -168,6 +168,11 @@ def _centre_and_reach(share: Values, size: Values | float, level: float) -> tupl
     return centre, reach
 
 
+def for_all_at_once(level: float, count: int) -> float:
+    """Bonferroni's level."""
+    return 1 - (1 - level) / count
+
+
 @lru_cache
 def normal_quantile(level: float) -> float:
     """How many standard errors a two-sided interval of this level reaches."""

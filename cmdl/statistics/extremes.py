@@ -7,24 +7,19 @@ import numpy as np
 from cmdl.counting.subsets import split_by
 from cmdl.statistics import derived, proportions
 from cmdl.statistics.catalogue import Score
-from cmdl.statistics.estimates import UNDEFINED, Interval
+from cmdl.statistics.estimates import UNDEFINED, Interval, for_all_at_once
 from cmdl.statistics.rates import Rate
 from cmdl.statistics.sampling import Sampling
 from cmdl.statistics.slicing import Slicing
+from cmdl.statistics.tasks import STATISTICS
 from cmdl.tables.result import Result
 
 
 def of_baseline(sampling: Sampling, prevalence: Rate, level: float) -> Interval[float]:
-    """The commonest class's share or, in multilabel, the mean share of the rarer answers."""
-    estimate = proportions.of_rate(sampling, prevalence)
-    low, high = estimate.interval(level)
-    spec = sampling.result.spec
-    if spec.task.is_square:
-        joint_low = estimate.interval(_for_all_at_once(level, spec.size)).low
-        return Interval(float(joint_low.max()), float(high.max()))
+    """For the score of the best constant answer."""
+    shares = proportions.of_rate(sampling, prevalence)
     _, decisions = prevalence.sides(sampling.scores)
-    ends = np.fmin(np.fmin(low, 1 - high), 0.5), np.fmin(np.fmin(high, 1 - low), 0.5)
-    return Interval(*(float(np.average(end, weights=decisions)) for end in ends))
+    return STATISTICS[sampling.result.spec.task].baseline_interval(shares, decisions, level)
 
 
 def of_worst_slice(
@@ -42,15 +37,10 @@ def of_worst_slice(
     if not parts:
         return UNDEFINED
 
-    joint_level = _for_all_at_once(level, len(parts))
+    joint_level = for_all_at_once(level, len(parts))
     plain = np.array([interval_of(part, score, level) for part in parts])
     joint = np.array([interval_of(part, score, joint_level) for part in parts])
     plain, joint = (np.where(np.isnan(ends), score.bounds, ends) for ends in (plain, joint))
     if score.higher_is_better:
         return Interval(float(plain[:, 0].min()), float(joint[:, 1].min()))
     return Interval(float(joint[:, 0].max()), float(plain[:, 1].max()))
-
-
-def _for_all_at_once(level: float, count: int) -> float:
-    """Bonferroni's level."""
-    return 1 - (1 - level) / count

@@ -168,8 +168,7 @@ class Histograms:
         An unanswered sample is as sure of the wrong answer as can be.
         """
         curves, truth, bins = self._table.coordinates
-        winner = self._table.shape[0] - 1
-        first = int(curves.searchsorted(winner)) if self._spec.task.is_square else 0
+        first = int(curves.searchsorted(self._spec.task.first_calibrated_curve(self._spec.size)))
         cells = slice(first, None)
         edges = np.concatenate([[0], score_bins.edges(self._spec.size), [1]])
         middles = np.append((edges[:-1] + edges[1:]) / 2, np.nan)

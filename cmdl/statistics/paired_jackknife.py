@@ -6,6 +6,7 @@ import numpy as np
 
 from cmdl.common.progress import progress
 from cmdl.statistics import stacks
+from cmdl.statistics.tasks import FALSE_ALARM, HIT, MISS, STATISTICS
 from cmdl.tables.arrays import Indices, Mask, Values, divide, sum_by
 from cmdl.tables.spec import Spec
 from cmdl.tables.table import Table, Tables
@@ -99,12 +100,6 @@ def _unseen_cells(spec: Spec, tables: Tables) -> list[Indices]:
     never_mistaken = rarest((fp == 0) & (tp > 0))
     never_found = rarest((tp == 0) & (fp + fn > 0))
     classes = np.concatenate([never_missed, never_mistaken, never_found])
-    kinds = np.repeat([0, 1, 2], [len(never_missed), len(never_mistaken), len(never_found)])
-    if not spec.task.is_square:
-        return [classes, np.array([1, 0, 1])[kinds], np.array([0, 1, 1])[kinds]]
-
-    # A false alarm comes from the commonest other class, and a miss goes unanswered.
-    by_size = np.argsort(outcomes.positives, kind="stable")[-2:]
-    other = np.where(classes == by_size[-1], by_size[0], by_size[-1])
-    rows = np.where(kinds == 1, other, classes)
-    return [rows, np.where(kinds == 0, spec.size, classes)]
+    lengths = [len(never_missed), len(never_mistaken), len(never_found)]
+    kinds = np.repeat([MISS, FALSE_ALARM, HIT], lengths)
+    return STATISTICS[spec.task].cells_for(classes, kinds, outcomes)

@@ -10,6 +10,7 @@ from cmdl.statistics.catalogue import Score
 from cmdl.statistics.estimates import Interval, normal_quantile
 from cmdl.statistics.sampling import Sampling
 from cmdl.statistics.scores import Scores
+from cmdl.statistics.tasks import STATISTICS
 from cmdl.tables.arrays import Indices, Mask, Values, divide
 from cmdl.tables.result import Result
 from cmdl.tables.table import Table
@@ -84,12 +85,7 @@ def _cells_to_try(sampling: Sampling) -> tuple[Indices, ...]:
     present = np.flatnonzero(support > 0)
     by_support = present[np.argsort(support[present], kind="stable")]
     chosen = np.union1d(by_support[:_RARE_CLASSES], by_support[-1:])
-    if spec.task.is_square:
-        rows, columns = np.meshgrid(chosen, np.union1d(chosen, [0, spec.size - 1]))
-        cells = np.column_stack([rows.ravel(), columns.ravel()])
-    else:
-        labels = np.union1d(chosen, [0]).tolist()
-        cells = np.array([(label, *pair) for label in labels for pair in np.ndindex(2, 2)])
+    cells = STATISTICS[spec.task].cells_among(chosen, spec.size)
     if spec.costs is not None:
         costs = np.broadcast_to(spec.costs, (*sampling.result.matrix.shape[:-1], spec.answers))
         extremes = np.unravel_index([costs.argmin(), costs.argmax()], costs.shape)

@@ -17,7 +17,6 @@ from cmdl.statistics import derived
 from cmdl.statistics.catalogue import WHOLE_SCORES, Average, Score, top_k_accuracy
 from cmdl.statistics.rates import RATES, Rate, f_beta, top_k_recall
 from cmdl.tables.spec import Spec
-from cmdl.tables.tasks import ENTITIES
 
 AVERAGES: tuple[Average, ...] = get_args(Average)
 
@@ -119,8 +118,8 @@ def _rate_and_class(spec: Spec, name: str) -> tuple[Rate | None, int | None]:
 
 
 def _score_of_rate(spec: Spec, rate: Rate, average: Average | None, position: int | None) -> Score:
-    if average is None and position is None and spec.task is ENTITIES:
-        average = "micro"  # as the field reports it
+    if average is None and position is None:
+        average = spec.task.bare_average
     is_bare = average is None or (average == "per_input" and not spec.background)
     if position is None and spec.binary and is_bare:
         position = spec.positive
@@ -180,7 +179,7 @@ def optional_scores(spec: Spec) -> list[str]:
         names += [f"{prefix}roc_auc", f"{prefix}average_precision", "calibration_error"]
     if spec.costs is not None:
         names.append("cost")
-    if spec.per_input and spec.task is not ENTITIES:
+    if spec.per_input and spec.task.has_given_samples:
         prefix = "" if spec.binary else "macro_"
         names += [f"{prefix}dice", f"{prefix}iou", "per_input_dice", "per_input_iou"]
     return names

@@ -96,6 +96,7 @@ def make_spec(
     task: Task = MULTILABEL if multilabel else SINGLE_LABEL
     if not options:
         return Spec(names, task)
+    _check_suit(task, options)
     ignore, ignore_names = _ignored(options, names, task, by_name)
     spec = Spec(
         classes=names,
@@ -142,15 +143,17 @@ def _check_keywords(options: Options) -> None:
             raise TypeError(f"Unknown option {keyword!r}. The options are {', '.join(known)}.")
 
 
+def _check_suit(task: Task, options: Mapping[str, object]) -> None:
+    for option, reason in task.refused_options.items():
+        if any(several(options.get(option))):
+            raise CmdlError(reason)
+
+
 def _for_entities(spec: Spec, options: Options) -> Spec:
     scheme = options.get("scheme")
     if scheme is None:
         raise CmdlError('strict= is for entities. Pass a scheme too, as in scheme="IOB2".')
-    if spec.task is MULTILABEL or options.get("top_k") or options.get("curves"):
-        raise CmdlError(
-            "An entity has one type and no score, so scheme= cannot go with multilabel, top_k or "
-            "curves. Count the tokens in a matrix of their own."
-        )
+    _check_suit(ENTITIES, options)
     types = entity_types(spec.classes, scheme)
     strict = bool(options.get("strict"))
     spec = replace(spec, task=ENTITIES, classes=types, tags=spec.classes, per_input=True)
@@ -255,7 +258,7 @@ def _positive(options: Options, spec: Spec) -> int:
 def _background(options: Options, spec: Spec) -> tuple[int, ...]:
     wanted = several(options.get("background"))
     positions = set()
-    if spec.task is ENTITIES:  # "O" has become the last class, which is always background
+    if spec.tags:  # "O" has become the last class, which is always background
         wanted = [name for name in wanted if name != "O"]
         positions.add(spec.size - 1)
     if wanted:
@@ -266,8 +269,6 @@ def _background(options: Options, spec: Spec) -> tuple[int, ...]:
 def _top_k(options: Options, spec: Spec) -> tuple[int, ...]:
     given = options.get("top_k")
     ks = several(given)
-    if ks and spec.task is MULTILABEL:
-        raise CmdlError("top_k needs one true class per sample, so it cannot go with multilabel.")
     most = min(spec.size, limits.TOP_K)
     if not all(isinstance(k, Integral) and 1 <= int(k) <= most for k in ks):
         raise CmdlError(f"top_k must be a whole number from 1 to {most}, not {given!r}.")

@@ -14,7 +14,6 @@ from cmdl.tables.result import Result
 from cmdl.tables.samples import LEFT_OUT, Samples
 from cmdl.tables.spec import Spec
 from cmdl.tables.table import Table, Tables
-from cmdl.tables.tasks import ENTITIES, MULTILABEL
 
 
 class Regrouping(NamedTuple):
@@ -55,22 +54,12 @@ def regroup(old: Result, names: Sequence[Name], targets: Indices) -> Result:
     Labels of a multilabel result can be reordered or dropped, but not merged.
     """
     spec = _regrouped_spec(old.spec, names, targets)
-    with_unanswered = np.append(targets, spec.size)
 
     def move(tables: Tables) -> Tables:
-        moved = {name: tables[name] for name in spec.shapes}
-        matrix = tables["matrix"]
-        if spec.task.is_square:
-            matrix = matrix.moved(with_unanswered, spec.size + 1, axis=-1)
-            moved["matrix"] = matrix.moved(targets, spec.size, axis=-2)
-        else:
-            moved["matrix"] = matrix.moved(targets, spec.size, axis=-3)
-        if "boundaries" in moved:
-            moved["boundaries"] = tables["boundaries"].moved(targets, spec.size, axis=-1)
-        return moved
+        return spec.task.moved(tables, targets, spec.size)
 
     samples = None
-    if old.samples is not None and spec.task.is_square:
+    if old.samples is not None and old.samples.truth.ndim == 1:
         samples = _with_classes_moved(old.samples, targets)
     elif old.samples is not None:
         samples = _with_labels(old.samples, np.argsort(targets)[-spec.size :])
@@ -94,8 +83,7 @@ def _regrouped_spec(old: Spec, names: Sequence[Name], targets: Indices) -> Spec:
         per_input=old.per_input,
         unknown=old.unknown,
     )
-    # Entities stay entities as long as "nothing" stays the last class.
-    if old.task is MULTILABEL or (old.task is ENTITIES and spec.size - 1 in spec.background):
+    if old.task.regrouped(spec.size - 1 in spec.background) is old.task:
         spec = replace(spec, task=old.task, scheme=old.scheme, strict=old.strict)
     if old.binary and spec.binary and targets[old.positive] >= 0:
         spec = replace(spec, positive=int(targets[old.positive]))

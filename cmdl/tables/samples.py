@@ -51,7 +51,7 @@ class Samples:
 
     @staticmethod
     def empty(spec: Spec) -> "Samples":
-        nothing = np.zeros(0) if spec.task.is_square else np.zeros((0, spec.size))
+        nothing = np.zeros((0, *spec.task.sample_shape(spec.size)))
         return Samples.copied_from({"truth": nothing, "predicted": nothing, "confidence": nothing})
 
     @staticmethod

@@ -1,17 +1,23 @@
 """The kinds of problem. A task owns its tables, its outcomes and its headline scores."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from cmdl.tables.arrays import Shape, Values, sum_by
-from cmdl.tables.table import Tables
+from cmdl.tables.arrays import Indices, Shape, Values, sum_by
+from cmdl.tables.table import Table, Tables
 
 NOTHING = "nothing"  # the last row and column of a matrix of entities
 
 # The first axis of the table "boundaries": entities that overlap one with other ends.
 TRUE_ENTITY, PREDICTED_ENTITY = 0, 1
+
+_ENTITIES_HAVE_NO_SCORES = (
+    "An entity has one type and no score, so scheme= cannot go with multilabel, top_k or curves. "
+    "Count the tokens in a matrix of their own."
+)
 
 
 class Outcomes(NamedTuple):
@@ -44,6 +50,9 @@ class Task(ABC):
     accuracy_title: str
     is_square: bool  # whether the matrix has true classes in rows and predictions in columns
     headline: tuple[str, ...]  # the scores that are logged by default; the first decides verdicts
+    bare_average: Literal["micro"] | None = None  # what a rate's name alone stands for
+    has_given_samples = True  # False if each model finds its own
+    refused_options: ClassVar[Mapping[str, str]] = {}  # with the reason for each
 
     @abstractmethod
     def answers(self, classes: int) -> int:
@@ -54,6 +63,10 @@ class Task(ABC):
         """How many decisions a model makes for one sample."""
 
     @abstractmethod
+    def sample_shape(self, classes: int) -> Shape:
+        """The shape of one kept sample's truth."""
+
+    @abstractmethod
     def table_shapes(self, classes: int) -> dict[str, Shape]:
         """The tables that are always counted. The last column of "matrix" is for unanswered."""
 
@@ -62,11 +75,31 @@ class Task(ABC):
         """How many histograms of scores `curves=True` keeps."""
 
     @abstractmethod
+    def first_calibrated_curve(self, classes: int) -> int:
+        """Calibration is about the curves from this one on."""
+
+    @abstractmethod
     def cost_shapes(self, classes: int) -> list[Shape]:
         """The shapes that a cost matrix may have."""
 
     @abstractmethod
+    def costs_in_order(self, costs: Values, order: Indices) -> Values:
+        """The costs of these classes, in this order."""
+
+    @abstractmethod
     def summarise(self, tables: Tables) -> Summary: ...
+
+    @abstractmethod
+    def moved(self, tables: Tables, targets: Indices, classes: int) -> Tables:
+        """Its own tables, with each class at its target among so many, or dropped if that is -1."""
+
+    def regrouped(self, is_last_background: bool) -> "Task":
+        """The task once its classes have been moved."""
+        return self
+
+    def true_labels(self, matrix: Table) -> Table:
+        """What the truth alone decides of a matrix, or of one with leading axes."""
+        return matrix.summed(len(matrix.shape) - 1)
 
     def __repr__(self) -> str:
         return f"<Task: {self.name}>"
@@ -91,6 +124,9 @@ class SingleLabel(Task):
     def decisions(self, classes: int) -> int:
         return 1
 
+    def sample_shape(self, classes: int) -> Shape:
+        return ()
+
     def table_shapes(self, classes: int) -> dict[str, Shape]:
         return {"matrix": (classes, classes + 1)}
 
@@ -100,8 +136,19 @@ class SingleLabel(Task):
             return 1
         return classes + 1
 
+    def first_calibrated_curve(self, classes: int) -> int:
+        return self.curve_count(classes) - 1
+
     def cost_shapes(self, classes: int) -> list[Shape]:
         return [(classes, classes)]
+
+    def costs_in_order(self, costs: Values, order: Indices) -> Values:
+        return costs[np.ix_(order, order)]
+
+    def moved(self, tables: Tables, targets: Indices, classes: int) -> Tables:
+        with_unanswered = np.append(targets, classes)
+        matrix = tables["matrix"].moved(with_unanswered, classes + 1, axis=-1)
+        return {"matrix": matrix.moved(targets, classes, axis=-2)}
 
     def summarise(self, tables: Tables) -> Summary:
         matrix = tables["matrix"]
@@ -136,9 +183,25 @@ class Entities(SingleLabel):
     class_word = "entity type"
     sample_word = "entity"
     headline = ("micro_f1", "micro_precision", "micro_recall", "macro_f1")
+    bare_average = "micro"  # as the field reports it
+    has_given_samples = False
+    refused_options: ClassVar = dict.fromkeys(["top_k", "curves"], _ENTITIES_HAVE_NO_SCORES)
 
     def table_shapes(self, classes: int) -> dict[str, Shape]:
         return {**super().table_shapes(classes), "boundaries": (2, classes)}
+
+    def moved(self, tables: Tables, targets: Indices, classes: int) -> Tables:
+        boundaries = tables["boundaries"].moved(targets, classes, axis=-1)
+        return {**super().moved(tables, targets, classes), "boundaries": boundaries}
+
+    def regrouped(self, is_last_background: bool) -> Task:
+        """Entities stay entities as long as "nothing" stays the last class."""
+        return self if is_last_background else SINGLE_LABEL
+
+    def true_labels(self, matrix: Table) -> Table:
+        """The row of "nothing" holds what the model made up."""
+        truth = super().true_labels(matrix)
+        return truth.where(truth.coordinates[-1] < truth.shape[-1] - 1)
 
 
 class Multilabel(Task):
@@ -150,12 +213,19 @@ class Multilabel(Task):
     accuracy_title = "exact match"
     is_square = False
     headline = (*SingleLabel.headline, "micro_f1", "hamming_loss")
+    refused_options: ClassVar = {
+        "top_k": "top_k needs one true class per sample, so it cannot go with multilabel.",
+        "scheme": _ENTITIES_HAVE_NO_SCORES,
+    }
 
     def answers(self, classes: int) -> int:
         return 2
 
     def decisions(self, classes: int) -> int:
         return classes
+
+    def sample_shape(self, classes: int) -> Shape:
+        return (classes,)
 
     def table_shapes(self, classes: int) -> dict[str, Shape]:
         """The second table counts the samples with a wrong label, and then those without."""
@@ -164,8 +234,20 @@ class Multilabel(Task):
     def curve_count(self, classes: int) -> int:
         return classes
 
+    def first_calibrated_curve(self, classes: int) -> int:
+        return 0
+
     def cost_shapes(self, classes: int) -> list[Shape]:
         return [(2, 2), (classes, 2, 2)]
+
+    def costs_in_order(self, costs: Values, order: Indices) -> Values:
+        return np.broadcast_to(costs, (len(order), 2, 2))[order]
+
+    def moved(self, tables: Tables, targets: Indices, classes: int) -> Tables:
+        return {
+            "matrix": tables["matrix"].moved(targets, classes, axis=-3),
+            "exact": tables["exact"],
+        }
 
     def summarise(self, tables: Tables) -> Summary:
         """With only two answers, an unanswered label counts as the wrong one."""

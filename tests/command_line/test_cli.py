@@ -158,8 +158,9 @@ def test_clusters_and_slices(command, patients):
     matrix = cmdl.read_predictions(patients, clusters="patient", slices=["site", "sex"])
     content = json.loads(command("report", "patients.parquet", *flags, "--json")[1])
     assert content["intervals"]["accuracy"] == pytest.approx(matrix.interval("accuracy"))
-    assert content["slices"]["site"] == matrix.by("site").report().to_dict()
-    assert content["slices"]["site,sex"] == matrix.by("site", "sex").report().to_dict()
+    assert content["slices"]["site"] == matrix.by("site").report(slicings=2).to_dict()
+    assert content["slices"]["site"] != matrix.by("site").report().to_dict()
+    assert content["slices"]["site,sex"] == matrix.by("site", "sex").report(slicings=2).to_dict()
     status, out, _ = command(
         "report", "patients.parquet", *flags, "--require", "worst_accuracy[site]>0.5"
     )

@@ -71,7 +71,7 @@ def read_amounts(
 def read_samples(archive: Archive, spec: Spec, prefix: str = "sample_") -> Samples:
     if f"{prefix}truth" not in archive:
         return Samples.empty(spec)
-    any_length: tuple[int | None, ...] = (None,) if spec.task.is_square else (None, spec.size)
+    any_length = (None, *spec.task.sample_shape(spec.size))
     last = spec.answers - 1
     limits.check_kept(math.prod(archive.shape(f"{prefix}truth")))
     truth = archive.integers(f"{prefix}truth", any_length, LEFT_OUT, last)

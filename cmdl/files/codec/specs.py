@@ -89,12 +89,12 @@ def _check_options_agree(spec: Spec) -> None:
     require(spec.unknown in ("error", "unanswered"), "unknown has no such value")
     require(abs(spec.class_axis or 0) < _MOST_AXES, "class_axis is out of range")
     require(not spec.curves or spec.size <= limits.CURVE_CLASSES, "too many classes have curves")
-    require(spec.task.is_square or not spec.top_k, "multilabel cannot have top_k")
+    for option in spec.task.refused_options:
+        require(not getattr(spec, option), f"{spec.task.name} cannot have {option}")
     if spec.task is not ENTITIES:
         require(spec.scheme is None and not spec.tags, "only entities have a scheme")
         return
     require(spec.size - 1 in spec.background, "the last class of entities is not background")
     require(spec.scheme in SCHEMES, "scheme has no such value")
-    require(not (spec.curves or spec.top_k), "entities cannot have curves or top_k")
     if spec.scheme is not None and spec.tags:
         require(entity_types(spec.tags, spec.scheme) == spec.classes, "tags and classes disagree")

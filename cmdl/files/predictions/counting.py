@@ -1,6 +1,7 @@
 """From a sheet to a matrix, through the same `update` as any other input."""
 
 import warnings
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from cmdl.common import limits
@@ -66,7 +67,11 @@ class _Counter(NamedTuple):
                 except CmdlError as error:
                     raise self._with_its_line(error, start, end) from None
                 advance(step)
-        return matrix
+        result = matrix.result
+        if result.inputs is None or not result.inputs.is_order_unseen:
+            return matrix
+        in_order = replace(result.inputs, is_order_unseen=False)  # the parts came one after another
+        return matrix.holding(replace(result, inputs=in_order))
 
     def _new_matrix(self) -> Matrix:
         kind = MultilabelConfusionMatrix if self.multilabel else ConfusionMatrix

@@ -10,7 +10,6 @@ from cmdl.tables.arrays import Indices
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.result import Result
 from cmdl.tables.table import Table
-from cmdl.tables.tasks import ENTITIES
 
 NO_INPUT = -1
 
@@ -93,7 +92,4 @@ def _truth_by_input(result: Result, rows: Indices) -> Table:
     owners = np.full(len(result.inputs), -1)
     owners[rows] = np.arange(len(rows))
     matrix = tables_by(result, owners, max(len(rows), 1), ["matrix"])["matrix"]
-    truth = matrix.summed(len(matrix.shape) - 1)
-    if result.spec.task is ENTITIES:  # the row of "nothing" depends on the predictions
-        return truth.where(truth.coordinates[1] < result.spec.size - 1)
-    return truth
+    return result.spec.task.true_labels(matrix)

@@ -10,7 +10,6 @@ from cmdl.tables import score_bins
 from cmdl.tables.arrays import Indices, Values, factorize, sum_by
 from cmdl.tables.result import Result
 from cmdl.tables.spec import Spec
-from cmdl.tables.tasks import ENTITIES
 
 ALL_LABELS = -1
 
@@ -79,7 +78,7 @@ def in_words(spec: Spec) -> str | None:
 
 
 def _cuts_scores(spec: Spec) -> bool:
-    return spec.answers == 2 and spec.task is not ENTITIES and spec.from_logits is not None
+    return spec.answers == 2 and spec.task.has_given_samples and spec.from_logits is not None
 
 
 def costs(spec: Spec, grid: Grid) -> Values | None:
