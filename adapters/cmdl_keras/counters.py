@@ -1,5 +1,6 @@
 """Counting the batches that a tap hands out, on the host or on the device where they lie."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import deque
 from dataclasses import replace
@@ -21,6 +22,7 @@ from cmdl.tables.result import Result
 from cmdl_keras.reading import Reading
 
 _RUNNING = 2  # the newest steps are not waited for, so that the backend always has work
+_STEPS_ON_HOST = 128
 _STEPS_ON_DEVICE, _VALUES_ON_DEVICE = 64, 2**22  # how much may wait before it is fetched
 
 
@@ -46,20 +48,27 @@ class HostCounter(Counter):
         super().__init__(reading)
         self._tally = Tally(reading.spec)
         self._running: deque[tuple[Batch, Inputs | None]] = deque()
+        self._running_values = 0
         self._queue = BatchQueue([joined] * len(Batch._fields))
         self._form: object = None  # equal for batches that can be joined
         self._layout: Layout | None = None
 
     def add(self, batch: Batch, inputs: Inputs | None) -> None:
+        """Steps are taken up many at a time, as between two steps the caches are cold."""
         self._running.append((batch, inputs))
-        if len(self._running) > _RUNNING:
-            self._enqueue(*self._running.popleft())
+        self._running_values += math.prod(batch.pred.shape)
+        if self._running_values > HOST_CAPACITY or len(self._running) > _STEPS_ON_HOST:
+            self._enqueue_all_but(_RUNNING)
 
     def read(self) -> Result:
-        while self._running:
-            self._enqueue(*self._running.popleft())
+        self._enqueue_all_but(0)
         self._count_queue()
         return self._tally.read()
+
+    def _enqueue_all_but(self, newest: int) -> None:
+        self._running_values = 0
+        while len(self._running) > newest:
+            self._enqueue(*self._running.popleft())
 
     def _enqueue(self, tensors: Batch, inputs: Inputs | None) -> None:
         """A step's outputs never change, so views of them can wait."""

@@ -16,6 +16,7 @@ from cmdl.counting.ops import Array, Ops
 from cmdl.tables.spec import Spec
 
 ROUNDING = 1e-3  # how far a probability may stray outside [0, 1]
+_LEAST_POSITIVE = math.ulp(0)
 
 
 def truth_codes(ops: Ops, spec: Spec, layout: Layout, truth: Array) -> Array:
@@ -167,6 +168,7 @@ def weigh(
     if weight is not None:
         one_per_sample = decisions.first_of_each_sample(rows)
         weight = ops.spread(ops.weights(ops.flat(weight)), one_per_sample)
+    if weight is not None and not ops.is_known_within(weight, _LEAST_POSITIVE, limits.WEIGHT):
         is_usable = (weight >= 0) & (weight <= limits.WEIGHT)
         codes = marked(codes, ~is_usable, Row.BAD_WEIGHT)
         codes = marked(codes, weight == 0, Row.LEFT_OUT)

@@ -87,10 +87,8 @@ class NumpyOps(Ops):
             return np.where(mask, code, codes)
         return codes + mask * (code - codes)  # no branches for a scattered mask to mispredict
 
-    def outside(self, x: Array, low: float, high: float) -> Array | None:
-        if x.size and low <= smallest(x) and largest(x) <= high:
-            return None
-        return super().outside(x, low, high)
+    def is_known_within(self, x: Array, low: float, high: float) -> bool:
+        return x.size > 0 and low <= smallest(x) and largest(x) <= high
 
     def bound(self, labels: Array, classes: int, code: int) -> Array:
         unsigned = labels.view(_UINT64)  # a negative label turns huge: one test covers both ends

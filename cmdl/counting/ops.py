@@ -113,8 +113,14 @@ class Ops(ABC):
         """`codes`, with `code` wherever the mask holds. A mask of None holds nowhere."""
         return codes if mask is None else self.where(mask, code, codes)
 
+    def is_known_within(self, x: Array, low: float, high: float) -> bool:
+        """Whether all of `x` is known to lie in this range, so that a rule has nothing to do."""
+        return False
+
     def outside(self, x: Array, low: float, high: float) -> Array | None:
         """Where `x` is below `low` or above `high`; None if that is known to be nowhere."""
+        if self.is_known_within(x, low, high):
+            return None
         return (x < low) | (x > high)
 
     def bound(self, labels: Array, classes: int, code: int) -> Array:

@@ -36,11 +36,12 @@ class RunningTable:
 
     def add(self, positions: Values, amounts: Values | None) -> None:
         self._positions.append(positions)
+        self._waiting += len(positions) + _LIST_ENTRY
+        will_wait = self._waiting <= self._most_waiting
         if amounts is not None:
             widest = np.float64 if amounts.dtype.kind == "f" else np.int64
-            self._amounts.append(amounts.astype(widest))  # a copy: they may be the caller's
-        self._waiting += len(positions) + _LIST_ENTRY
-        if self._waiting > self._most_waiting:
+            self._amounts.append(amounts.astype(widest, copy=will_wait))  # they may be the caller's
+        if not will_wait:
             self._add_waiting()
 
     def finish(self) -> Table:
