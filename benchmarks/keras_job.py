@@ -7,11 +7,12 @@ import gc
 import sys
 import tempfile
 import time
+from functools import partial
 
 import keras
 import numpy as np
 
-from benchmarks.timing import duration, row, table
+from benchmarks.timing import duration, row, side_by_side, table
 from cmdl.keras import ConfusionMatrixCallback
 
 BACKEND = keras.backend.backend()
@@ -45,14 +46,9 @@ def seconds(job):
     return time.perf_counter() - start
 
 
-def side_by_side(bare, counted, patience):
-    """The lower quartile of each, since tf.data stalls at the end of about one pass in three."""
-    pairs = []
+def in_turns(bare, counted, rounds):
     gc.freeze()
-    while np.sum(pairs) < patience:  # each side goes first as often
-        pairs.append([seconds(bare), seconds(counted)])
-        pairs.append([seconds(counted), seconds(bare)][::-1])
-    return np.quantile(pairs, 0.25, axis=0)
+    return side_by_side(partial(seconds, bare), partial(seconds, counted), rounds)
 
 
 def print_pair(name, bare, counted):
@@ -75,7 +71,7 @@ def time_evaluate(classes):
     expected = np.zeros((classes, classes), int)
     np.add.at(expected, (y, model.predict(x, BATCH, verbose=0).argmax(1)), 1)
     assert np.array_equal(callback.run["test"][-1].counts, expected), "the results differ"
-    print_pair(f"evaluate, {classes:,} classes", *side_by_side(bare, counted, 4))
+    print_pair(f"evaluate, {classes:,} classes", *in_turns(bare, counted, 30))
 
 
 def time_train():
@@ -93,7 +89,7 @@ def time_train():
     bare()
     counted()
     assert callback.run["train"][-1].total == len(y), "the results differ"
-    print_pair("fit with train=True, a small network", *side_by_side(bare, counted, 4))
+    print_pair("fit with train=True, a small network", *in_turns(bare, counted, 30))
 
 
 class EpochClock(keras.callbacks.Callback):
@@ -150,7 +146,7 @@ def time_whole_fit():
             model.fit(x, y, epochs=5, callbacks=[callback], **options)
 
         name = f"a whole fit of 5 epochs with log_dir, {classes} classes"
-        print_pair(name, *side_by_side(bare, counted, 1))
+        print_pair(name, *in_turns(bare, counted, 3))
 
 
 def main(parts):

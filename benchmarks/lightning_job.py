@@ -14,7 +14,7 @@ import torchmetrics.classification as tm
 from torch.utils.data import DataLoader
 from torchmetrics import MetricCollection
 
-from benchmarks.timing import at_least, at_most, duration, ratio, row, table
+from benchmarks.timing import at_least, at_most, duration, ratio, row, side_by_side, table
 from cmdl.lightning import ConfusionMatrixCallback
 from cmdl.torch import ConfusionMatrixMetric
 
@@ -108,13 +108,12 @@ def whole_fit(classes, device, rounds):
     def fit(model, callbacks):
         return seconds(device, model, callbacks, train, val, max_epochs=EPOCHS)
 
-    without, with_it = [], []
-    for _ in range(rounds):
+    def with_cmdl():
         with tempfile.TemporaryDirectory() as log_dir:
             callback = ConfusionMatrixCallback(log_dir, verbose=False)
-            without.append(fit(Model(net), []))
-            with_it.append(fit(Model(net, ConfusionMatrixMetric(classes)), [callback]))
-    bare, ours = statistics.median(without), statistics.median(with_it)
+            return fit(Model(net, ConfusionMatrixMetric(classes)), [callback])
+
+    bare, ours = side_by_side(lambda: fit(Model(net), []), with_cmdl, rounds)
     row(f"{classes:,} classes", duration(bare), duration(ours), *at_most(ours / bare, 1.05))
 
 
@@ -130,7 +129,7 @@ def run(device, is_thorough=True):
     title = f"A Lightning `fit` of {EPOCHS} one-second epochs"
     table(title, "job", "no cmdl", "with `log_dir`", "ratio", "target")
     for classes in (few, many) if is_thorough else (few,):
-        whole_fit(classes, device, rounds=5 if is_thorough else 3)
+        whole_fit(classes, device, rounds=6 if is_thorough else 2)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,19 @@ def race(jobs, rounds=ROUNDS, patience=3.0):
     return {name: statistics.median(found[1:] or found) for name, found in times.items()}
 
 
+def side_by_side(bare, counted, rounds):
+    """The seconds of two jobs that time themselves and differ by less than a machine drifts.
+
+    So the second is the first's median, times the median ratio of runs that came back to back.
+    """
+    pairs = []
+    for _ in range(rounds):  # each side goes first as often
+        pairs.append((bare(), counted()))
+        pairs.append((counted(), bare())[::-1])
+    usual = statistics.median(without for without, _ in pairs)
+    return usual, usual * statistics.median(with_it / without for without, with_it in pairs)
+
+
 def repeated(job, times):
     def run():
         for _ in range(times):

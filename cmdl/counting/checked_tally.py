@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -107,7 +108,7 @@ class CheckedTally:
     def _count(self, layout: Layout, batch: Batch, inputs: Inputs | None) -> None:
         self._tally.check_columns(inputs)
         try:
-            count_on_host(self._tally, layout, batch, inputs, self._check)
+            count_on_host(self._tally, layout, batch, inputs, partial(self._check, batch))
         except _FaultFound:
             _raise_first_fault(self.spec.for_batches, layout, batch)
         self._tally.admit(inputs)
@@ -115,12 +116,14 @@ class CheckedTally:
             self._has_warned = True
             faults.warn_of_unanswered(self.spec)
 
-    def _check(self, located: Iterable[Located]) -> None:
+    def _check(self, batch: Batch, located: Iterable[Located]) -> None:
         spec = self.spec.for_batches
         has_unanswered = False
         notes = set(self._notes)
         for additions, _, rows, columns in located:
-            if rows.size and max(largest(rows), largest(columns)) >= spec.answers:
+            if _has_spare_code(spec, rows, batch.truth) or _has_spare_code(
+                spec, columns, batch.pred
+            ):
                 if faults.faulty(spec, rows, columns).any():
                     raise _FaultFound
                 has_unanswered |= bool(((rows < spec.answers) & (columns == spec.answers)).any())
@@ -150,6 +153,12 @@ class CheckedTally:
             assert self._repeated is not None
             (batch, _), self._queue = self._queue.take(), None
             count_on_host(self._tally, self._repeated.layout, batch)
+
+
+def _has_spare_code(spec: Spec, codes: Values, given: Values) -> bool:
+    if np.may_share_memory(codes, given):  # the rules hand labels back only if all are classes
+        return False
+    return codes.size > 0 and largest(codes) >= spec.answers
 
 
 def _form(truth: Values, pred: Values) -> tuple[object, ...]:

@@ -8,7 +8,7 @@ sample are not independent, but the copies are, and intervals are made from how 
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from cmdl.tables.table import Table, unravel
 NOTES = tuple(Note)  # the order of the flat table "notes"
 SQUARES = "_squares"  # ends the name of a table of squared weights
 
-_LARGEST_DENSE_TABLE = 2100**2  # 35 MB
+LARGEST_DENSE_TABLE = 2100**2  # 35 MB
 _MOST_COPIES = 32
 _MOST_LABELS_IN_ALL_COPIES = 2**16
 
@@ -85,7 +85,7 @@ def flat_size(spec: Spec, name: str) -> int:
 
 def may_be_dense(spec: Spec, name: str) -> bool:
     """Whether a table may be held in full. Curves fill most of theirs in any case."""
-    return name.startswith("curves") or flat_size(spec, name) <= _LARGEST_DENSE_TABLE
+    return name.startswith("curves") or flat_size(spec, name) <= LARGEST_DENSE_TABLE
 
 
 def batch_matrix(spec: Spec, flat_matrix: Array) -> Array:
@@ -112,9 +112,9 @@ def to_result(spec: Spec, flat: Mapping[str, Table | Values], notes: Iterable[No
     for name in spec.shapes:
         cells = sparse.get(name, _NO_CELLS)
         padded = _unrolled(spec, name, _with_squares(cells, sparse.get(name + SQUARES)))
-        if name == "matrix":
-            found_faults = faults.messages(spec, *padded.coordinates[-2:])
         tables[name] = _without_spare_cells(padded, spec.shapes[name])
+        if name == "matrix" and tables[name].cell_count < padded.cell_count:
+            found_faults = faults.messages(spec, *padded.coordinates[-2:])
 
     groups = None
     if not spec.task.is_square:
@@ -176,8 +176,7 @@ def _unrolled(spec: Spec, name: str, cells: Table) -> Table:
 def _without_spare_cells(padded: Table, shape: Shape) -> Table:
     """Cut the last axes down to `shape`."""
     leading = padded.shape[: -len(shape)]
-    inside = np.ones(padded.cell_count, bool)
-    for axis, length in zip(padded.coordinates[len(leading) :], shape, strict=True):
-        inside &= axis < length
-    cells = padded if inside.all() else padded.where(inside)
+    axes = zip(padded.coordinates[len(leading) :], shape, strict=True)
+    inside = reduce(np.logical_and, [axis < length for axis, length in axes])
+    cells = padded if np.count_nonzero(inside) == len(inside) else padded.where(inside)
     return Table((*leading, *shape), cells.coordinates, cells.values, cells.squares)

@@ -46,7 +46,7 @@ class PairCounter:
         # If no label is ignored, 0 lets none stand in the last row.
         self._extra = next((label for label in spec.ignore if not 0 <= label < spec.size), 0)
         needs_only_labels = spec.task.is_square and not (spec.needs_scores or spec.tags)
-        self._is_useful = needs_only_labels and flat.may_be_dense(spec, "matrix")
+        self._is_useful = needs_only_labels and self._size <= flat.LARGEST_DENSE_TABLE
         self._total: Indices | None = None
         self._by_input: list[Indices] = []  # a stack of tables for each batch
         self._waiting_cells = 0

@@ -78,16 +78,22 @@ def _of_any_fraction(sampling: Sampling, rate: Rate) -> Estimate:
 
 def of_proportion(sampling: Sampling, sides: Sides, tables: Sequence[str]) -> Estimate:
     """Successes among trials, where each sample is at most one trial."""
-    independent = if_independent(sides(sampling.scores), sides(sampling.squared))
+    independent = _as_independent(sampling, sides)
     return _over_units(sampling, sampling.clusters, sides, tables, independent)
 
 
 def of_decisions(sampling: Sampling, sides: Sides, tables: Sequence[str]) -> Estimate:
     """Successes among trials, where each of a sample's labels can be a trial."""
-    independent = if_independent(sides(sampling.scores), sides(sampling.squared))
+    independent = _as_independent(sampling, sides)
     if sampling.units is None:
         return Estimate(independent.value, independent.size / sampling.result.spec.decisions)
     return _over_units(sampling, sampling.units, sides, tables, independent)
+
+
+def _as_independent(sampling: Sampling, sides: Sides) -> Estimate:
+    plain = sides(sampling.scores)
+    is_weighted = sampling.squared is not sampling.scores
+    return if_independent(plain, sides(sampling.squared) if is_weighted else plain)
 
 
 def if_independent(

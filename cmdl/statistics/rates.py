@@ -109,15 +109,19 @@ class Rate:
         if by_support:
             support = counts * (totals.ranked if self.top_k else totals.outcomes.positives)
             counts = np.where(support.any(-1, keepdims=True), support, counts)
-        totals.known_class_counts[key] = counts, counts.sum(-1)
+        counts = counts.astype(np.float64)
+        # Summed as `average` sums, so that rates of 1 average to exactly 1.
+        totals.known_class_counts[key] = counts, np.vecdot(np.ones(counts.shape[-1]), counts)
         return totals.known_class_counts[key]
 
     def average(self, totals: Totals, *, by_support: bool) -> Values:
         """An undefined rate counts as 0."""
         counts, in_all = self._class_counts(totals, by_support=by_support)
-        parts = self.per_class(totals) * counts
-        parts[np.isnan(parts)] = 0
-        return divide(parts.sum(-1), in_all)
+        rates = self.per_class(totals)
+        total = np.vecdot(rates, counts)
+        if total.ndim or math.isnan(total):
+            total = np.vecdot(np.where(np.isnan(rates), 0, rates), counts)
+        return divide(total, in_all)
 
 
 def f_beta(beta: float, name: str | None = None) -> Rate:

@@ -39,12 +39,14 @@ ALIASES = {
 
 _LONGEST_RATE_NAME = 40
 
+_WORST_SLICE = re.compile(r"worst_(.+)\[([^\[\]]+)\]", re.DOTALL)
+
 
 def find_score(spec: Spec, name: str) -> Score:
     """The score of this name, or a `CmdlError` that says why counts of this spec have none."""
     if not isinstance(name, str):
         raise CmdlError(f'A score is named by text, such as "macro_f1", not by {name!r}.')
-    if sliced := re.fullmatch(r"worst_(.+)\[([^\[\]]+)\]", name, re.DOTALL):
+    if sliced := _WORST_SLICE.fullmatch(name):
         columns = [column.strip() for column in sliced[2].split(",")]
         score = derived.worst(_unsliced_score(spec, sliced[1]), columns)
     else:

@@ -91,9 +91,9 @@ class Sampling:
         result = self.result
         if not self.scores.total:
             return "there are no samples"
-        read = [result.tables[name] for name in tables if name in result.tables]
-        if any(table.squared_weights is None for table in read):
-            return "these weighted sums do not say how many samples there were"
+        for name in tables:
+            if name in result.tables and result.tables[name].squared_weights is None:
+                return "these weighted sums do not say how many samples there were"
         units = self.all_units
         if units is None and Note.GROUPED in result.notes:
             return (

@@ -19,6 +19,8 @@ class Scores(Totals):
         value = score.formula(self)
         if score.zero_if_undefined:
             value = np.where(np.isnan(value), 0.0, value)
+        if not self.total.ndim and self.total > 0:
+            return np.array(value, np.float64)
         return np.where(self.total > 0, value, np.nan)
 
     def per_class(self, rate: str) -> Values:

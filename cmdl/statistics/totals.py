@@ -29,11 +29,11 @@ class Totals:
     def summary(self) -> Summary:
         return self.spec.task.summarise(self.result.tables)
 
-    @property
+    @cached_property
     def outcomes(self) -> Outcomes:
         return self.summary.outcomes
 
-    @property
+    @cached_property
     def total(self) -> Values:
         """The number of samples, or their summed weight."""
         return self.summary.total
@@ -49,7 +49,9 @@ class Totals:
     @cached_property
     def averaged(self) -> Mask:
         """The classes that an average runs over: the foreground ones that occur, or else all."""
-        occurs = (self.outcomes.positives + self.outcomes.fp > 0) & self.foreground
+        occurs: Mask = (self.outcomes.positives + self.outcomes.fp > 0) & self.foreground
+        if np.count_nonzero(occurs) == occurs.size:  # the usual case
+            return occurs
         none_occurs = ~occurs.any(-1, keepdims=True)
         averaged: Mask = occurs | (none_occurs & self.foreground)
         return averaged
@@ -100,6 +102,5 @@ class Totals:
         rows, columns = matrix.coordinates
         confused = ((rows != columns) & (columns < self.spec.size)).nonzero()[0]
         order = (-matrix.values[confused]).argsort(kind="stable")
-        largest = matrix.where(confused[order[: max(count, 0)]])
-        true, predicted = largest.coordinates
-        return list(zip(true.tolist(), predicted.tolist(), largest.values.tolist(), strict=True))
+        largest = confused[order[: max(count, 0)]].tolist()
+        return [(rows.item(at), columns.item(at), matrix.values.item(at)) for at in largest]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,12 +109,12 @@ def ranges(starts: Values, lengths: Values) -> Indices:
 
 def divide(top: Values | float, bottom: Values | float) -> Values:
     """NaN where the fraction is undefined."""
-    if _has_no_zero(bottom):  # the usual case, at half the cost
-        return np.true_divide(top, bottom)
+    if _is_numpy_without_zero(bottom):  # the usual case, at a fraction of the cost
+        return cast(Values, top / bottom)
     return top / np.where(bottom == 0, math.nan, bottom)
 
 
-def _has_no_zero(values: Values | float) -> bool:
+def _is_numpy_without_zero(values: Values | float) -> bool:
     if isinstance(values, np.ndarray):
         return bool(np.count_nonzero(values) == values.size)
-    return bool(values)
+    return isinstance(values, np.generic) and bool(values)

@@ -22,6 +22,8 @@ _OPTION_OF_FIELD = {
 
 def merge(results: Sequence[Result]) -> Result:
     """The sum of one or more results of one spec. Inputs and samples keep their order."""
+    if len(results) == 1:
+        return results[0]
     spec = results[0].spec
     for result in results[1:]:
         check_counted_alike(spec, result.spec)

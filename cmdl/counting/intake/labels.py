@@ -64,7 +64,7 @@ def labels_in(values: Values) -> list[Name | None]:
     occurs[highest] = True
     start = 32 * len(occurs)
     occurs[flat[:start]] = True
-    if not occurs.all():
+    if np.count_nonzero(occurs) < len(occurs):
         lowest = flat.item(unsigned.argmin())
         occurs[lowest] = True
         if not occurs[lowest:].all():

@@ -44,9 +44,9 @@ def _weights(scores: Scores) -> list[str]:
 
 
 def _unanswered(scores: Scores) -> list[str]:
-    lost = scores.summary.unanswered.sum().item()
-    if not lost:
+    if not np.count_nonzero(scores.summary.unanswered):
         return []
+    lost = scores.summary.unanswered.sum().item()
     other_cause = (
         "an answer that is no class" if scores.spec.unknown == "unanswered" else "no answer"
     )
@@ -82,7 +82,7 @@ def _shifted_labels(scores: Scores) -> list[str]:
 
 def _never_true(scores: Scores) -> list[str]:
     outcomes = scores.outcomes
-    if outcomes.positives.all():
+    if np.count_nonzero(outcomes.positives) == scores.spec.size:
         return []
     never_true = (outcomes.positives == 0) & (outcomes.fp > 0) & scores.foreground
     if not never_true.any():
@@ -139,7 +139,7 @@ def _weakest(scores: Scores, digits: int) -> list[str]:
 
 def _never_predicted(scores: Scores) -> list[str]:
     outcomes = scores.outcomes
-    if outcomes.tp.all():
+    if np.count_nonzero(outcomes.tp) == scores.spec.size:
         return []
     never = (outcomes.positives > 0) & (outcomes.tp + outcomes.fp == 0) & scores.foreground
     if not never.any():
