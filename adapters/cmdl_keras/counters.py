@@ -57,7 +57,7 @@ class HostCounter(Counter):
         """Steps are taken up many at a time, as between two steps the caches are cold."""
         self._running.append((batch, inputs))
         self._running_values += math.prod(batch.pred.shape)
-        if self._running_values > HOST_CAPACITY or len(self._running) > _STEPS_ON_HOST:
+        if 2 * self._running_values > HOST_CAPACITY or len(self._running) > _STEPS_ON_HOST:
             self._enqueue_all_but(_RUNNING)
 
     def read(self) -> Result:
