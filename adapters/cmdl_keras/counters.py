@@ -48,7 +48,7 @@ class HostCounter(Counter):
         super().__init__(reading)
         self._tally = Tally(reading.spec)
         self._running: deque[tuple[Batch, Inputs | None]] = deque()
-        self._running_values = 0
+        self._new_values = 0  # since steps were last taken up
         self._queue = BatchQueue([joined] * len(Batch._fields))
         self._form: object = None  # equal for batches that can be joined
         self._layout: Layout | None = None
@@ -56,8 +56,8 @@ class HostCounter(Counter):
     def add(self, batch: Batch, inputs: Inputs | None) -> None:
         """Steps are taken up many at a time, as between two steps the caches are cold."""
         self._running.append((batch, inputs))
-        self._running_values += math.prod(batch.pred.shape)
-        if 2 * self._running_values > HOST_CAPACITY or len(self._running) > _STEPS_ON_HOST:
+        self._new_values += math.prod(batch.pred.shape)
+        if 2 * self._new_values > HOST_CAPACITY or len(self._running) > _STEPS_ON_HOST:
             self._enqueue_all_but(_RUNNING)
 
     def read(self) -> Result:
@@ -66,7 +66,7 @@ class HostCounter(Counter):
         return self._tally.read()
 
     def _enqueue_all_but(self, newest: int) -> None:
-        self._running_values = 0
+        self._new_values = 0
         while len(self._running) > newest:
             self._enqueue(*self._running.popleft())
 

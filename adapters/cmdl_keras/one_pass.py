@@ -71,12 +71,11 @@ class Pass:
             reading = self._reader.reading(self._backend.model, tap, batches[0].pred)
             self._counter = self._backend.make_counter(reading)
 
-        if self._described is None and not self._spec.follows_inputs:
-            for batch in batches:
-                self._count(self._counter, batch, None)
-            return
-        places = self._backend.places([len(batch.pred) for batch in batches])
-        for batch, inputs in zip(batches, list(map(self._inputs_at, places)), strict=True):
+        described: Sequence[Inputs | None] = [None] * len(batches)
+        if self._described is not None or self._spec.follows_inputs:
+            places = self._backend.places([len(batch.pred) for batch in batches])
+            described = [self._inputs_at(each) for each in places]
+        for batch, inputs in zip(batches, described, strict=True):
             self._count(self._counter, batch, inputs)
 
     def finish(self) -> Result:

@@ -120,14 +120,15 @@ class Counter:
             self._count_now(route, batch, described, own)
         else:
             self._enqueue(route, batch, described)
-        if is_bare and (described is None or self._repeats(route, described)):
+        if is_bare and (described is None or self._can_be_reused(route, described)):
             self._open_queue(route, {})
             self._repeated_form, self._repeated, self._repeated_inputs = form, route, described
 
-    def _repeats(self, route: Route, described: Described) -> bool:
-        """Whether large inputs will be described alike in the next batch of this form."""
-        is_only_sized = described.inputs.is_order_unseen and not self._spec.keep_predictions
-        return is_only_sized and route.queueing is None
+    def _can_be_reused(self, route: Route, described: Described) -> bool:
+        """Once the order is lost, batches of one form have the same description."""
+        is_large = route.queueing is None
+        is_order_lost = described.inputs.is_order_unconfirmed
+        return is_large and is_order_lost and not self._spec.keep_predictions
 
     def _route(self, form: Hashable, batch: Batch) -> Route | None:
         """None for a sparse batch."""
@@ -153,9 +154,12 @@ class Counter:
             has_places = rows.places is not None and len(rows.places) == len(inputs)
             places = rows.places if has_places else inputs.places
             inputs = replace(inputs, places=places, is_shuffled=rows.is_shuffled)
-            self.trail.lose()
-        elif self._spec.follows_inputs and inputs.places is None:
-            inputs = replace(inputs, is_order_unseen=not self.trail.goes_on_with(batch.truth))
+            self.trail.mark_broken()
+        elif self._spec.follows_inputs and self.trail.continues_with(batch.truth):
+            self.trail.follow(batch.truth)
+        elif self._spec.follows_inputs:
+            inputs = replace(inputs, is_order_unconfirmed=inputs.places is None)
+            self.trail.mark_broken()
         if not (self._spec.follows_inputs or inputs.column_names):
             return None
         return Described(inputs, columns)
@@ -253,9 +257,9 @@ class Counter:
         self._drain()
         self._repeated_form = None
         if self.trail.has_begun and result.inputs is not None:
-            result = replace(result, inputs=replace(result.inputs, is_order_unseen=True))
+            result = replace(result, inputs=replace(result.inputs, is_order_unconfirmed=True))
         if result.has_samples:
-            self.trail.lose()
+            self.trail.mark_broken()
         self._tally.absorb(result)
 
     def read(self) -> Result:

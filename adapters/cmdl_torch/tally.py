@@ -54,7 +54,7 @@ class TorchTally:
         with self._lock:
             self._counter.reset()
             if start is not None and start.has_samples:
-                self._counter.trail.lose()
+                self._counter.trail.mark_broken()
             self.updates = 0
             self.start = start
             self.origin = Origin()

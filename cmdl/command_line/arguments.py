@@ -49,7 +49,12 @@ def make_parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--inputs", metavar="FILE", help="a .npy file of the samples' images, for the page"
         )
-    rank.set_defaults(by=[], inputs=None)
+        command.add_argument(
+            "--in-order",
+            action="store_true",
+            help="vouch that the samples were counted in the order of --inputs",
+        )
+    rank.set_defaults(by=[], inputs=None, in_order=False)
     for command in compare, rank:
         _add_verdict_options(command)
     for command in report, compare, rank:

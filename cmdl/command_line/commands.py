@@ -11,7 +11,7 @@ from cmdl.comparing.comparison import Comparison, compare
 from cmdl.comparing.ranking import rank
 from cmdl.comparing.sources import Group, LoneRun, open_group, open_sweep, paths_in
 from cmdl.rendering.document import Printable, printable
-from cmdl.tables.arrays import Values
+from cmdl.rendering.matching import Lookup
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,7 +25,7 @@ class Answer(NamedTuple):
     main: Printable
     look_up: Callable[[str], float]
     plot: Callable[[], "Figure"]
-    page: Callable[[Values | None], "Page"]
+    page: Callable[[Lookup | None], "Page"]
     heading: str = ""
     record: dict[str, object] | None = None  # which split and epoch, for JSON
     slices: dict[str, Printable] | None = None
@@ -84,7 +84,7 @@ def _report(args: Namespace) -> Answer:
     record = run.find(args.split, args.epoch)
     matrix = record.matrix
 
-    def page(inputs: Values | None) -> "Page":
+    def page(inputs: Lookup | None) -> "Page":
         from cmdl.runs.pages import run_page
 
         if isinstance(run, LoneRun):

@@ -43,7 +43,7 @@ def _run(args: Namespace) -> int:
 
     files = {}
     if args.html:
-        images = outputs.open_images(args.inputs) if args.inputs else None
+        images = outputs.inputs_to_show(args)
         files[args.html] = answer.page(images).html.encode()
     if args.plot:
         files[args.plot] = outputs.rendered(answer.plot(), args.plot)

@@ -10,6 +10,7 @@ import numpy as np
 
 from cmdl.common.errors import CmdlError
 from cmdl.files.predictions.file import File
+from cmdl.rendering.matching import InOrder, Lookup
 from cmdl.tables.arrays import Values
 
 if TYPE_CHECKING:
@@ -65,7 +66,14 @@ def rendered(figure: "Figure", address: str) -> bytes:
     return content.getvalue()
 
 
-def open_images(address: str) -> Values:
+def inputs_to_show(args: Namespace) -> Lookup | None:
+    if not args.inputs:
+        return None
+    images = _open_images(args.inputs)
+    return InOrder(images) if args.in_order else images
+
+
+def _open_images(address: str) -> Values:
     try:
         if "://" not in address:
             return np.lib.format.open_memmap(Path(address).expanduser(), mode="r")

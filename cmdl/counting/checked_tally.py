@@ -57,7 +57,7 @@ class CheckedTally:
         self._notes: set[Note] = set() if start is None else set(start.notes)
         self._trail = Trail()
         if start is not None and start.has_samples:
-            self._trail.lose()
+            self._trail.mark_broken()
         self._has_unanswered = False
         self._has_warned = False
 
@@ -82,6 +82,10 @@ class CheckedTally:
         if description is not None or self.spec.follows_inputs:
             inputs = self._describe(layout, batch, y_true, description or Description())
         self._count(layout, batch, inputs)
+        if inputs is not None and inputs.is_order_unconfirmed:
+            self._trail.mark_broken()
+        elif self.spec.follows_inputs:
+            self._trail.follow(y_true)
 
         came_as_numbers = batch.truth is y_true and batch.pred is y_pred
         if is_plain and inputs is None and came_as_numbers:
@@ -101,8 +105,8 @@ class CheckedTally:
         if sizes is None:
             sizes = Inputs.plain(count, samples_each).sizes
         inputs = intake.describe_inputs(sizes, *description, beside={"y_true": y_true})
-        if self.spec.follows_inputs and not self._trail.goes_on_with(y_true):
-            return replace(inputs, is_order_unseen=True)
+        if self.spec.follows_inputs and not self._trail.continues_with(y_true):
+            return replace(inputs, is_order_unconfirmed=True)
         return inputs
 
     def _count(self, layout: Layout, batch: Batch, inputs: Inputs | None) -> None:

@@ -69,8 +69,8 @@ class PairCounter:
     def add_to_total(self, truth: Values, pred: Values) -> bool:
         """Count a batch that suits, or decline it."""
         truth, pred = truth.ravel(), pred.ravel()
-        add = self._adder_for(truth, pred)
-        if add is None or add is pair_adding.add_each:  # for a total, the rules are as quick
+        add = self._adder_for(truth, pred, otherwise=None)  # the rules are as quick as `add_each`
+        if add is None:
             return False
         if self._total is None:
             self._total = np.zeros(self._shape, np.int64)
@@ -86,7 +86,7 @@ class PairCounter:
         if samples_each < max(FEWEST_LABELS, self._size):
             return False
         truth, pred = truth.ravel(), pred.ravel()
-        add = self._adder_for(truth, pred)
+        add = self._adder_for(truth, pred, otherwise=pair_adding.add_each)
         if add is None:
             return False
         tables = np.zeros((len(inputs), *self._shape), np.int64)
@@ -101,7 +101,10 @@ class PairCounter:
         self._inputs.append(inputs)
         return True
 
-    def _adder_for(self, truth: Values, pred: Values) -> PairAdder | None:
+    def _adder_for(
+        self, truth: Values, pred: Values, otherwise: PairAdder | None
+    ) -> PairAdder | None:
+        """The quickest way. `otherwise` is for many scattered labels without the `fast` extra."""
         if self._loops is None:
             self._loops = fast.loops_for(len(truth))
         if self._loops is not None:
@@ -110,7 +113,7 @@ class PairCounter:
             return None
         if pair_adding.has_long_runs(truth, pred):
             return pair_adding.add_runs
-        return pair_adding.add_each
+        return otherwise
 
     def take(self) -> Pairs | None:
         """All that has been counted since the last call, if anything."""

@@ -16,8 +16,8 @@ _LIST_ENTRY = 32  # takes the memory of this many positions
 class RunningTable:
     """Additions wait in a list. The sums are sparse at first, and a dense table once that pays.
 
-    The positions of a small table may come as bytes. Two of those make one position in a table
-    of twos, which halves the additions.
+    The positions of a small table may come as bytes. Two neighbours are then counted as one
+    16-bit position, which halves the additions, and `finish` splits them again.
 
     Either all of its additions have amounts, which are of one kind, or none has.
     """
@@ -64,7 +64,7 @@ class RunningTable:
 
         if self._dense is not None:
             if amounts is None and positions.dtype == np.uint8:
-                positions = self._add_in_twos(positions)
+                positions = self._add_most_in_twos(positions)
             np.add.at(self._dense, positions, 1 if amounts is None else amounts)
             return
         added = Table.gather((self._size,), [positions], amounts)
@@ -72,7 +72,7 @@ class RunningTable:
         # Sorting again only when the cells have doubled keeps the total time near linear.
         self._most_waiting = max(self._most_waiting, self._sparse.cell_count)
 
-    def _add_in_twos(self, positions: Values) -> Values:
+    def _add_most_in_twos(self, positions: Values) -> Values:
         """Returns those that are still to be added."""
         self._bytes_seen += len(positions)
         if self._bytes_seen < _FEWEST_IN_TWOS:

@@ -137,7 +137,9 @@ def add_results(first: Result, second: Result) -> Result:
         return total
     is_in_order = _is_in_data_order(first.inputs) and _is_in_data_order(second.inputs)
     # Two folds, say, are each in order, but not together.
-    inputs = replace(total.inputs, places=None, is_shuffled=not is_in_order, is_order_unseen=True)
+    inputs = replace(
+        total.inputs, places=None, is_shuffled=not is_in_order, is_order_unconfirmed=True
+    )
     return replace(total, inputs=inputs)
 
 

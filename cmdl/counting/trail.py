@@ -6,7 +6,7 @@ import numpy as np
 
 
 class _Extent(NamedTuple):
-    """Where a batch lies in memory. `end` is where its next row would start."""
+    """Where a batch lies in memory, or in a frame. `end` is where its next row would start."""
 
     owner: int
     start: int
@@ -24,25 +24,30 @@ class Trail:
         self.has_begun = False
         self._latest: _Extent | None = None
 
-    def goes_on_with(self, truth: object) -> bool:
+    def continues_with(self, truth: object) -> bool:
         """Whether these labels are the first, or the rows right after all that came before."""
-        previous, extent = self._latest, _extent_of(truth)
-        follows = False
-        if previous is not None and extent is not None:
-            follows = (extent.owner, extent.start) == (previous.owner, previous.end)
-        is_in_order = follows or not self.has_begun
-        self.has_begun, self._latest = True, extent if is_in_order else None
-        return is_in_order
+        if not self.has_begun:
+            return True
+        extent = _extent_of(truth)
+        if self._latest is None or extent is None:
+            return False
+        return (extent.owner, extent.start) == (self._latest.owner, self._latest.end)
 
-    def lose(self) -> None:
-        """Samples have come from elsewhere, so no later batch is known to follow them."""
+    def follow(self, truth: object) -> None:
+        """Move on to a batch that continues the trail."""
+        self.has_begun, self._latest = True, _extent_of(truth)
+
+    def mark_broken(self) -> None:
+        """No later batch can be known to be in order."""
         self.has_begun, self._latest = True, None
 
 
 def _extent_of(values: Any) -> _Extent | None:
-    if hasattr(values, "iloc"):  # pandas
-        values = values.values
-    if isinstance(values, np.ndarray) and values.ndim:
+    if hasattr(values, "iloc"):  # pandas, whose index is sliced along with a column of any type
+        if getattr(values.index, "step", None) == 1:
+            return _Extent(0, values.index.start, values.index.stop)
+        values = values.index.values
+    if isinstance(values, np.ndarray) and values.ndim and values.strides[0] > 0:
         start = values.__array_interface__["data"][0]
         whole = values if values.base is None else values.base
         owner = _storage_of(whole) if _is_tensor(whole) else id(whole)

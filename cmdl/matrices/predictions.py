@@ -166,7 +166,7 @@ class Predictions:
             return self
         by_sample = has_one_for_each_sample(self._counted, inputs)
         counted = as_single_samples(self._counted) if by_sample else self._counted
-        matched = match_inputs(counted, inputs, self._samples)
+        matched = match_inputs(counted, inputs, self._samples, self.classes)
         return replace(self, _matched=matched, _is_matched_by_sample=by_sample)
 
     def preview(self, at: int, side: int = 160) -> "Image | str":

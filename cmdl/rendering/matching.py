@@ -3,7 +3,7 @@
 A position is never taken on trust: a picture beside the wrong sample is worse than none.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Protocol
@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from cmdl.common.errors import CmdlError
-from cmdl.common.names import listing
-from cmdl.rendering.label_check import UnknownOrder, labels_prove_order
+from cmdl.common.names import Name, listing
+from cmdl.rendering.label_check import LabelCheck, UnknownOrder
 from cmdl.tables.arrays import Values, factorize
 from cmdl.tables.inputs import Inputs
 from cmdl.tables.samples import Samples
@@ -50,6 +50,9 @@ class InOrder:
 
     inputs: Lookup
 
+    def __post_init__(self) -> None:
+        _check_is_lookup(self.inputs)
+
     def __len__(self) -> int:
         return len(self.inputs)
 
@@ -59,52 +62,76 @@ class InOrder:
 
 @dataclass(frozen=True, eq=False)
 class Matched:
-    """The user's inputs, and the key among them of each row of the table of inputs."""
+    """The user's inputs, and the key among them of each row of the table of inputs.
+
+    Where only their labels vouch for that, `labels` checks each input that is shown.
+    """
 
     items: Lookup
     keys: Values
+    labels: LabelCheck | None = None
+
+    def item(self, row: int) -> object:
+        return self.items[self.keys.item(row)]
 
     def preview(self, row: int, side: int) -> "Image | str":
         """One input as its text, or as a picture of at most `side` pixels each way."""
         from cmdl.rendering.thumbnails import preview
 
-        return preview(self.items[self.keys.item(row)], side)
+        item = self.item(row)
+        if self.labels is not None:
+            self.labels.require_agreement(row, item)
+        return preview(item, side)
 
 
-def match_inputs(counted: Inputs | None, given: Lookup, samples: Samples | None = None) -> Matched:
+def match_inputs(
+    counted: Inputs, given: Lookup, samples: Samples | None, classes: Sequence[Name]
+) -> Matched:
     """Find each counted input among the user's. Its labels, if any, must agree with `samples`.
 
     Raises:
         UnknownOrder: If the inputs may have been shuffled and have neither places nor usable ids.
         CmdlError: If the user's inputs cannot be those that were counted.
     """
-    if counted is None:
-        raise CmdlError("inputs= needs the samples. Pass keep_predictions=True when counting.")
     if isinstance(given, InOrder):
-        counted, given = replace(counted, is_order_unseen=False), given.inputs
+        return _matched(given.inputs, _by_position(counted, len(given)))
+    _check_is_lookup(given)
+    by_id = _by_id(counted, given)
+    matched = _matched(given, _by_position(counted, len(given)) if by_id is None else by_id)
+    if by_id is not None and isinstance(given, Mapping):
+        return matched
+
+    labels = None
+    if samples is not None and samples.truth.ndim == 1 and (counted.sizes == 1).all():
+        labels = LabelCheck(samples.truth, classes, matched.item)
+        labels.refuse_a_shuffle()
+    if by_id is not None or not counted.is_order_unconfirmed:
+        return matched
+    if labels is not None and labels.confirms_order:
+        return replace(matched, labels=labels)
+    raise UnknownOrder(
+        "These samples came in batches that may have been shuffled, so cmdl cannot tell which "
+        "input belongs to which. If you counted them in the order of the inputs, pass "
+        "inputs=cmdl.InOrder(...), or --in-order. Otherwise count with each one's index as ids=."
+    )
+
+
+def _check_is_lookup(given: object) -> None:
     if isinstance(given, str | PathLike) or not hasattr(given, "__len__"):
         raise CmdlError(
             "inputs must be an array, a list or a data set with one image, path or text for each "
             f"input, not a {type(given).__name__}."
         )
-    keys = _by_id(counted, given)
-    needs_proof = keys is None and counted.is_order_unseen
-    if keys is None:
-        keys = _by_position(counted, len(given))
-    if isinstance(given, Mapping):
-        _check_keys(keys, given)
-    matched = Matched(getattr(given, "iloc", given), keys)
 
-    is_proved = False
-    if samples is not None and samples.truth.ndim == 1 and (counted.sizes == 1).all():
-        is_proved = labels_prove_order(lambda row: matched.items[keys.item(row)], samples.truth)
-    if needs_proof and not is_proved:
-        raise UnknownOrder(
-            "These samples came in batches that may have been shuffled, so cmdl cannot tell which "
-            "input belongs to which. If you counted them in the order of the inputs, pass "
-            "inputs=cmdl.InOrder(...). Otherwise count with each one's index as ids=."
-        )
-    return matched
+
+def _matched(given: Lookup, keys: Values) -> Matched:
+    if isinstance(given, Mapping):
+        missing = [key for key in keys.tolist() if key not in given]
+        if missing:
+            raise CmdlError(
+                f"inputs has no entry for {listing(missing)}. Key it by the inputs' ids."
+            )
+    return Matched(getattr(given, "iloc", given), keys)
 
 
 def _by_id(counted: Inputs, given: Lookup) -> Values | None:
@@ -118,19 +145,14 @@ def _by_id(counted: Inputs, given: Lookup) -> Values | None:
         return positions
     ids = _if_indices(counted, counted.ids, len(given))
     places = _if_indices(counted, counted.places, len(given))
-    is_at_odds = ids is not None and places is not None and not np.array_equal(places, ids)
-    if is_at_odds and not counted.is_order_unseen:  # then its places are only those of counting
+    if counted.is_order_unconfirmed:  # its places are only those of counting, so the ids win
+        return ids
+    if ids is not None and places is not None and not np.array_equal(places, ids):
         raise UnknownOrder(
             "The inputs could be in the order of the data set or in that of the ids, and the two "
             "differ. Pass inputs as a dict by id."
         )
     return ids
-
-
-def _check_keys(keys: Values, given: Mapping[object, object]) -> None:
-    missing = [key for key in keys.tolist() if key not in given]
-    if missing:
-        raise CmdlError(f"inputs has no entry for {listing(missing)}. Key it by the inputs' ids.")
 
 
 def _by_own_labels(counted: Inputs, given: Lookup) -> Values | None:

@@ -30,7 +30,7 @@ def has_one_for_each_sample(counted: Inputs, given: object) -> bool:
 def as_single_samples(counted: Inputs) -> Inputs:
     """Each sample as an input of its own. Places carry over only if no input is missing."""
     singles = Inputs.plain(int(counted.sizes.sum()))
-    singles = replace(singles, is_order_unseen=counted.is_order_unseen)
+    singles = replace(singles, is_order_unconfirmed=counted.is_order_unconfirmed)
     if counted.places is None:
         return replace(singles, is_shuffled=counted.is_shuffled)
     if not np.array_equal(np.sort(counted.places), np.arange(len(counted))):

@@ -100,7 +100,8 @@ class Rate:
 
     def _class_counts(self, totals: Totals, *, by_support: bool) -> tuple[Values, Values]:
         """How often each class counts, and their sum. An area counts only where it is defined."""
-        key = self.name if self.area is not None else bool(self.top_k), by_support
+        own_name = None if self.area is None else self.name  # all other rates can share them
+        key = own_name, self.needs, by_support
         if key in totals.known_class_counts:
             return totals.known_class_counts[key]
         counts = totals.averaged
@@ -119,7 +120,8 @@ class Rate:
         counts, in_all = self._class_counts(totals, by_support=by_support)
         rates = self.per_class(totals)
         total = np.vecdot(rates, counts)
-        if total.ndim or math.isnan(total):
+        is_stack = total.ndim > 0
+        if is_stack or math.isnan(total):  # one matrix seldom has a NaN to replace
             total = np.vecdot(np.where(np.isnan(rates), 0, rates), counts)
         return divide(total, in_all)
 

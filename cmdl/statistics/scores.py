@@ -19,7 +19,8 @@ class Scores(Totals):
         value = score.formula(self)
         if score.zero_if_undefined:
             value = np.where(np.isnan(value), 0.0, value)
-        if not self.total.ndim and self.total > 0:
+        is_one_matrix = self.total.ndim == 0
+        if is_one_matrix and self.total > 0:
             return np.array(value, np.float64)
         return np.where(self.total > 0, value, np.nan)
 

@@ -25,7 +25,7 @@ class Inputs:
         places: Each input's index in its data set, where an adapter has checked it.
         is_shuffled: Whether the inputs may have come in another order than the data set's. Then
             only `places` or `ids` can say which is which.
-        is_order_unseen: Whether they came in several batches, with nothing to show that those
+        is_order_unconfirmed: Whether they came in several batches, with nothing to show that those
             were in the data set's order.
     """
 
@@ -35,7 +35,7 @@ class Inputs:
     slices: Mapping[str, Values] = field(default_factory=dict)
     places: Indices | None = None
     is_shuffled: bool = False
-    is_order_unseen: bool = False
+    is_order_unconfirmed: bool = False
 
     @staticmethod
     def plain(count: int, size: int = 1) -> "Inputs":
@@ -63,7 +63,7 @@ class Inputs:
             slices=slices,
             places=places,
             is_shuffled=has_lost_places or any(part.is_shuffled for part in filled),
-            is_order_unseen=any(part.is_order_unseen for part in filled),
+            is_order_unconfirmed=any(part.is_order_unconfirmed for part in filled),
         )
 
     def __len__(self) -> int:
@@ -101,7 +101,13 @@ class Inputs:
         slices = {name: column[rows] for name, column in self.slices.items()}
         ids, clusters, places = taken(self.ids), taken(self.clusters), taken(self.places)
         return Inputs(
-            self.sizes[rows], ids, clusters, slices, places, self.is_shuffled, self.is_order_unseen
+            self.sizes[rows],
+            ids,
+            clusters,
+            slices,
+            places,
+            self.is_shuffled,
+            self.is_order_unconfirmed,
         )
 
 

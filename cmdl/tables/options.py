@@ -145,7 +145,8 @@ def _check_keywords(options: Options) -> None:
 
 def _check_suit(task: Task, options: Mapping[str, object]) -> None:
     for option, reason in task.refused_options.items():
-        if any(several(options.get(option))):
+        is_on = any(several(options.get(option)))  # it may be one value, or several
+        if is_on:
             raise CmdlError(reason)
 
 

@@ -83,7 +83,7 @@ def _regrouped_spec(old: Spec, names: Sequence[Name], targets: Indices) -> Spec:
         per_input=old.per_input,
         unknown=old.unknown,
     )
-    if old.task.regrouped(spec.size - 1 in spec.background) is old.task:
+    if old.task.survives_regrouping(is_last_background=spec.size - 1 in spec.background):
         spec = replace(spec, task=old.task, scheme=old.scheme, strict=old.strict)
     if old.binary and spec.binary and targets[old.positive] >= 0:
         spec = replace(spec, positive=int(targets[old.positive]))

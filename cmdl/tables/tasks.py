@@ -93,9 +93,9 @@ class Task(ABC):
     def moved(self, tables: Tables, targets: Indices, classes: int) -> Tables:
         """Its own tables, with each class at its target among so many, or dropped if that is -1."""
 
-    def regrouped(self, is_last_background: bool) -> "Task":
-        """The task once its classes have been moved."""
-        return self
+    def survives_regrouping(self, is_last_background: bool) -> bool:
+        """Whether moved classes are still of this task. Otherwise they become single labels."""
+        return True
 
     def true_labels(self, matrix: Table) -> Table:
         """What the truth alone decides of a matrix, or of one with leading axes."""
@@ -194,9 +194,9 @@ class Entities(SingleLabel):
         boundaries = tables["boundaries"].moved(targets, classes, axis=-1)
         return {**super().moved(tables, targets, classes), "boundaries": boundaries}
 
-    def regrouped(self, is_last_background: bool) -> Task:
+    def survives_regrouping(self, is_last_background: bool) -> bool:
         """Entities stay entities as long as "nothing" stays the last class."""
-        return self if is_last_background else SINGLE_LABEL
+        return is_last_background
 
     def true_labels(self, matrix: Table) -> Table:
         """The row of "nothing" holds what the model made up."""

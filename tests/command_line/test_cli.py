@@ -65,6 +65,17 @@ def test_requirements_set_the_status(command, arguments, status):
     assert json.loads(out)
 
 
+def test_vouching_for_the_order_of_pictures(command):
+    cm = cmdl.ConfusionMatrix(2, keep_predictions=True)
+    for truth in [0, 1], [1, 0]:
+        cm.update(truth, [1, 1])
+    cmdl.Run("batches").record("val", cm)
+    np.save("images.npy", np.zeros((4, 8, 8), "uint8"))
+    for flags in [], ["--in-order"]:
+        command("report", "batches", "--html", "page.html", "--inputs", "images.npy", *flags)
+        assert ("data:image/png" in Path("page.html").read_text("utf-8")) == bool(flags)
+
+
 def test_pages_and_pictures(command):
     np.save("images.npy", np.zeros((4, 8, 8), "uint8"))
     for arguments in ["report", "run"], ["compare", "run", "b.csv"]:

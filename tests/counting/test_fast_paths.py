@@ -33,7 +33,7 @@ def masks(classes, shape, run_length, seed=0):
 
 def test_the_setting_decides_which_code_runs(setting):
     counter = pairs.PairCounter(cmdl.ConfusionMatrix(3).result.spec)
-    adder = counter._adder_for(*masks(3, (40_000,), 100))
+    adder = counter._adder_for(*masks(3, (40_000,), 100), None)
     assert adder is (pair_adding.add_runs if setting == "0" else fast._load().add_pairs)
 
 

@@ -46,7 +46,15 @@ def test_one_call_and_consecutive_slices_need_nothing_more(count):
 
 
 @pytest.mark.parametrize(
-    "truth", [pd.Series(TRUTH), torch.tensor(TRUTH), np.repeat(TRUTH, 2)[::2]], ids=type
+    "truth",
+    [
+        pd.Series(TRUTH),
+        pd.Series(TRUTH, RNG.permutation(COUNT), "Int64"),
+        pd.Series(TRUTH, dtype="category"),
+        torch.tensor(TRUTH),
+        np.repeat(TRUTH, 2)[::2],
+    ],
+    ids=type,
 )
 def test_slices_of_other_containers(truth):
     assert shown(in_core(SLICES, truth), TEXTS) == WRONG
@@ -65,8 +73,46 @@ def test_other_batches_get_no_picture(count, batches):
 def test_the_user_or_the_labels_can_confirm_the_order():
     cm = in_core(COPIES)
     assert shown(cm, cmdl.InOrder(TEXTS)) == WRONG
-    for labels in TRUTH, np.array(list("xyz"))[TRUTH].tolist():
-        assert shown(cm, list(zip(TEXTS, labels, strict=True))) == WRONG
+    assert shown(cm, list(zip(TEXTS, TRUTH, strict=True))) == WRONG
+    named = cm.group({"x": [0], "y": [1], "z": [2]})
+    assert shown(named, [(text, "xyz"[at]) for text, at in zip(TEXTS, TRUTH, strict=True)]) == WRONG
+
+
+def test_the_users_word_comes_before_ids_and_what_looks_like_labels():
+    cm = cmdl.ConfusionMatrix.from_predictions(
+        TRUTH, PREDICTED, ids=SHUFFLED.ravel(), keep_predictions=True
+    )
+    with_question = [(text, "Is it true?") for text in TEXTS]
+    assert shown(cm, cmdl.InOrder(with_question)) == WRONG
+    assert shown(cm, dict(zip(SHUFFLED.ravel().tolist(), with_question, strict=True))) == WRONG
+
+
+def test_sorted_classes_in_another_order_are_not_taken_for_renamed_ones():
+    truth = np.arange(COUNT) // 40
+    with UNKNOWN:
+        in_core(COPIES[::-1], truth).mistakes(inputs=list(zip(TEXTS, truth, strict=True)))
+
+
+def test_where_labels_vouch_each_shown_input_is_checked():
+    truth = np.arange(5000) % 3
+    order = np.arange(5000)
+    order[[2001, 2002]] = 2002, 2001
+    cm = cmdl.ConfusionMatrix(3, keep_predictions=True)
+    for rows in order.reshape(2, -1):
+        cm.update(truth[rows], np.where(rows == 2001, 1, truth[rows]))
+    data = [(f"text {at}", label) for at, label in enumerate(truth)]
+    mistakes = cm.mistakes(inputs=data)
+    with pytest.raises(cmdl.CmdlError, match="labels in inputs"):
+        mistakes.preview(0)
+    assert "No inputs are shown" in cm.page(inputs=data).html
+
+
+def test_a_refused_batch_leaves_no_trace():
+    cm = cmdl.ConfusionMatrix(3, keep_predictions=True)
+    with pytest.raises(cmdl.CmdlError, match="out of range"):
+        cm.update(TRUTH + 5, PREDICTED)
+    cm.update(TRUTH, PREDICTED)
+    assert shown(cm, TEXTS) == WRONG
 
 
 def test_a_shuffle_shows_even_if_one_class_has_nearly_every_sample():

@@ -55,11 +55,11 @@ def labels_in(values: Values) -> list[Name | None]:
     if flat.dtype.kind == "b":
         return sorted({flat.min().item(), flat.max().item()})
     unsigned = flat.view(flat.dtype.str.replace("i", "u"))  # a negative label turns large
-    top = unsigned.argmax()
-    highest = flat.item(top)
+    highest = flat.item(unsigned.argmax())  # so this is negative if any label is
     if not 0 <= highest <= limits.CLASSES:
         return distinct_labels(values).names
 
+    # Look at the first few labels, and at the rest only if a gap remains.
     occurs = np.zeros(highest + 1, bool)
     occurs[highest] = True
     start = 32 * len(occurs)

@@ -36,7 +36,7 @@ def encode(result: Result) -> tuple[dict[str, Json], dict[str, Values]]:
         arrays |= {f"sample_{name}": each for name, each in result.samples.columns().items()}
     if result.inputs is not None:
         meta["shuffled"] = bool(result.inputs.is_shuffled)
-        meta["order_unseen"] = bool(result.inputs.is_order_unseen)
+        meta["order_unconfirmed"] = bool(result.inputs.is_order_unconfirmed)
         arrays |= _input_arrays(result.inputs)
     if result.input_counts is not None:
         arrays |= _table_arrays("by_input_", result.input_counts)
@@ -128,8 +128,8 @@ def _read_inputs(archive: Archive) -> Inputs:
         places = archive.integers("input_place", (count,), 0, 2**63 - 1).astype(np.int64)
     slices = _read_slices(archive, "input_", "slices", count)
     is_shuffled = archive.meta.get("shuffled", bool)
-    is_order_unseen = bool(archive.meta.optional("order_unseen", bool))
-    return Inputs(sizes, ids, clusters, slices, places, is_shuffled, is_order_unseen)
+    is_order_unconfirmed = bool(archive.meta.optional("order_unconfirmed", bool))
+    return Inputs(sizes, ids, clusters, slices, places, is_shuffled, is_order_unconfirmed)
 
 
 def _read_groups(archive: Archive, spec: Spec) -> Groups:

@@ -68,9 +68,10 @@ class _Counter(NamedTuple):
                     raise self._with_its_line(error, start, end) from None
                 advance(step)
         result = matrix.result
-        if result.inputs is None or not result.inputs.is_order_unseen:
+        if result.inputs is None or not result.inputs.is_order_unconfirmed:
             return matrix
-        in_order = replace(result.inputs, is_order_unseen=False)  # the parts came one after another
+        # The parts came one after another.
+        in_order = replace(result.inputs, is_order_unconfirmed=False)
         return matrix.holding(replace(result, inputs=in_order))
 
     def _new_matrix(self) -> Matrix:

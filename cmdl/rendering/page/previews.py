@@ -48,7 +48,8 @@ class Previews:
             self._note("Showing the inputs takes keep_predictions=True when counting.")
             return
         try:
-            self._matched = match_inputs(reference.inputs, given, reference.samples)
+            classes = reference.spec.classes
+            self._matched = match_inputs(reference.inputs, given, reference.samples, classes)
         except UnknownOrder as error:
             self._note(f"No inputs are shown. {error}")
 
@@ -82,6 +83,13 @@ class Previews:
         """The inputs by their keys, from the most needed down until the budget ends."""
         if self._matched is None or not self._wanted_rows:
             return {}
+        try:
+            return self._render(self._matched, allowance)
+        except UnknownOrder as error:
+            self._note(f"No inputs are shown. {error}")
+            return {}
+
+    def _render(self, matched: Matched, allowance: budget.Budget) -> dict[int, dict[str, str]]:
         by_need = np.argsort(-np.concatenate(self._needs), kind="stable")
         wanted = np.concatenate(self._wanted_rows)[by_need]
         rows = list(dict.fromkeys(wanted.tolist()))[: allowance.inputs]
@@ -92,7 +100,7 @@ class Previews:
             for row in rows:
                 is_large = row in self._large_rows
                 side = budget.GALLERY_PICTURE_SIDE if is_large else budget.PICTURE_SIDE
-                kind, content = _embedded(self._matched.preview(row, side))
+                kind, content = _embedded(matched.preview(row, side))
                 bytes_left -= len(content)
                 if bytes_left < 0:
                     break
