@@ -15,7 +15,7 @@ from cmdl.tables.arrays import Indices, Values, joined
 _FEW_VALUES = 4096  # below this, the fixed cost of more calls outweighs what they save
 _SCANNED_VALUES = 2**14
 _WIDE_ROW = 64
-_WIDEST_LOOP_ROW = 200
+_LOOP_ROWS = range(8, 201)  # a narrower row does not fill a vector register
 _CACHE_VALUES = 2**17
 
 
@@ -35,7 +35,7 @@ def first_highest(scores: Values, axis: int) -> Indices:
 
 def _suits_the_loop(scores: Values, axis: int) -> bool:
     is_in_rows = axis == scores.ndim - 1 and scores.flags.c_contiguous
-    return is_in_rows and scores.dtype == np.float32 and scores.shape[axis] <= _WIDEST_LOOP_ROW
+    return is_in_rows and scores.dtype == np.float32 and scores.shape[axis] in _LOOP_ROWS
 
 
 def pick(rows: Values, columns: Indices) -> Values:

@@ -119,7 +119,7 @@ def test_slices_of_images():
 
 
 @pytest.mark.filterwarnings("ignore:Some scores are NaN")
-@pytest.mark.parametrize("classes", [2, 7, 63, 64, 47, 100, 200, 201])
+@pytest.mark.parametrize("classes", [2, 7, 8, 13, 63, 64, 47, 100, 200, 201])
 @pytest.mark.parametrize("offset", [0, -50], ids=["logits", "all negative"])
 def test_ties_zeros_infinities_and_nans_among_scores(classes, offset):
     rng = np.random.default_rng(classes)
@@ -183,8 +183,8 @@ import jax, numpy as np, tensorflow as tf, torch, cmdl
 jax.jit(lambda x: x + 1)(1.0), tf.function(lambda x: x + 1, jit_compile=True)(tf.ones(1))
 
 def total(_):
-    labels = np.arange(5000) % 3
-    return cmdl.ConfusionMatrix.from_predictions(labels, np.eye(3, dtype="f4")[labels]).total + (
+    labels = np.arange(5000) % 8
+    return cmdl.ConfusionMatrix.from_predictions(labels, np.eye(8, dtype="f4")[labels]).total + (
         cmdl.ConfusionMatrix.from_predictions(labels, labels).total
     )
 
