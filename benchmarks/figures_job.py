@@ -86,6 +86,7 @@ def main():
             heatmap(rng, classes)
         heatmap(rng, int(rng.integers(10, 15)), on_given_ax=True)
         report(rng, int(rng.integers(8_000, 12_000)), int(rng.integers(8, 13)), 20)
+        report(rng, int(rng.integers(800_000, 1_200_000)), int(rng.integers(8, 13)), 50)
         report(rng, int(rng.integers(40_000, 60_000)), int(rng.integers(800, 1200)), 5)
 
     table("Each epoch's pictures, which a background thread draws", "classes", "heatmap", "curves")

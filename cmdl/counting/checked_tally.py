@@ -125,9 +125,8 @@ class CheckedTally:
         has_unanswered = False
         notes = set(self._notes)
         for additions, _, rows, columns in located:
-            if _has_spare_code(spec, rows, batch.truth) or _has_spare_code(
-                spec, columns, batch.pred
-            ):
+            has_spare_row = _has_spare_code(spec, rows, batch.truth)
+            if has_spare_row or _has_spare_code(spec, columns, batch.pred):
                 if faults.faulty(spec, rows, columns).any():
                     raise _FaultFound
                 has_unanswered |= bool(((rows < spec.answers) & (columns == spec.answers)).any())
