@@ -84,12 +84,9 @@ class OnePerLabel(Decisions):
 
 def _exact_matches(ops: Ops, rows: Array, columns: Array) -> Array:
     """1 where every label that counts is right, 0 where one is not, 2 where none counts."""
-    is_wrong = rows != columns
-    if ops.is_known_within(rows, 0, 1):
-        return ops.integer(ops.count(is_wrong) == 0)
     is_counted = rows < 2
-    is_exact = ops.count(is_counted & is_wrong) == 0
-    return ops.mark(ops.integer(is_exact), ops.count(is_counted) == 0, 2)
+    mistakes = ops.count(is_counted & (rows != columns))
+    return ops.mark(ops.integer(mistakes == 0), ops.count(is_counted) == 0, 2)
 
 
 # Entities have no entry: their tokens are counted as single labels first.

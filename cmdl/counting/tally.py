@@ -119,7 +119,7 @@ class Tally:
         else:
             is_taken = pairs.add_to_total(batch.truth, batch.pred)
         if is_taken and layout.grouped:
-            self._notes.add(Note.GROUPED)
+            self.note(Note.GROUPED)
         return is_taken
 
     def _locate_pairs(self) -> None:
