@@ -243,7 +243,8 @@ class Predictions:
 
     @property
     def _index_title(self) -> str:
-        return "order counted" if self.is_shuffled else "index"
+        is_unconfirmed = self._counted.is_order_unconfirmed and self._matched is None
+        return "order counted" if self.is_shuffled or is_unconfirmed else "index"
 
     def _document(self) -> Document:
         first = self[:_MOST_PRINTED]

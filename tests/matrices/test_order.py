@@ -149,6 +149,12 @@ def test_counts_that_go_on_from_others():
             cm.mistakes(inputs=TEXTS)
 
 
+def test_an_unconfirmed_place_is_not_called_an_index():
+    cm = in_core(COPIES)
+    assert cm.mistakes().to_frame().index.name == "order counted"
+    assert cm.mistakes(inputs=cmdl.InOrder(TEXTS)).to_frame().index.name == "index"
+
+
 def test_a_page_gives_the_reason():
     assert "cmdl.InOrder" in in_core(SHUFFLED).page(inputs=TEXTS).html
 

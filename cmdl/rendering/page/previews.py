@@ -53,6 +53,11 @@ class Previews:
         except UnknownOrder as error:
             self._note(f"No inputs are shown. {error}")
 
+    @property
+    def is_matched(self) -> bool:
+        """Whether the user's inputs were found, which also confirms the samples' order."""
+        return self._matched is not None
+
     def as_listed(self, result: Result) -> Result:
         """If the user gave an input for each token or pixel, each of those is listed by itself."""
         inputs = result.inputs

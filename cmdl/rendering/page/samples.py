@@ -87,7 +87,7 @@ def samples_by_cell(
         "cells": cells[listed_cells],
         "totals": totals[listed_cells],
         "starts": np.append(listed_starts, len(chosen)),
-        "names": _names(result.inputs, rows),
+        "names": _names(result.inputs, rows, previews),
         "values": entries.values[order[chosen]],
         "inputs": previews.request(result, rows, needs[chosen]),
     }
@@ -102,7 +102,7 @@ def listed(listing: Listing, previews: Previews, is_gallery: bool) -> dict[str, 
         "note": listing.note,
         "call": listing.call,
         "total": listing.total,
-        "names": _names(listing.result.inputs, rows),
+        "names": _names(listing.result.inputs, rows, previews),
         "captions": listing.captions,
         "inputs": previews.request(listing.result, rows, needs, large=is_gallery),
     }
@@ -142,10 +142,12 @@ def _by_input(result: Result, grid: Grid) -> _Entries:
     return _Entries(by_cell.coordinates[0], by_cell.coordinates[1], by_cell.values)
 
 
-def _names(inputs: Inputs, rows: Indices) -> Sequence[str] | Indices:
-    """Ids, or else places in the data set. Shuffled inputs without either have no name."""
+def _names(inputs: Inputs, rows: Indices, previews: Previews) -> Sequence[str] | Indices:
+    """Ids, or else places in the data set. Inputs whose place is not known have no name."""
     if inputs.ids is not None:
         return [clipped(str(each), budget.NAME_LENGTH) for each in inputs.ids[rows].tolist()]
+    if inputs.is_order_unconfirmed and not previews.is_matched:
+        return [""] * len(rows)
     if inputs.places is not None:
         return inputs.places[rows]
     if inputs.is_shuffled:
